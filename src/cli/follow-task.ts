@@ -2,11 +2,11 @@ import type { Client } from "../client/connect.js";
 import { hasEnded, type Task } from "../protocol/task.js";
 import { canAsk, isInForeground } from "./ask.js";
 import { Composer } from "./composer.js";
+import { type Ending, headerLines, watch } from "./live-view.js";
 import { isTerminal, note } from "./output.js";
 import { type JsonOption, reportTask, warn } from "./report-task.js";
 import { converse } from "./turn-end.js";
 import { nextSection } from "./view/report.js";
-import { type Ending, headerLines, watch } from "./watch.js";
 
 const EXIT_CODES: Record<Exclude<Ending, "settled">, number> = { keyless: 2, unasked: 3, detached: 130 };
 

@@ -65,6 +65,14 @@ function requireSupportedFlags(settings: Settings, flags: ModelFlags, usage?: Us
   if (problem) throw new BatonError("usage", problem);
 }
 
+/** A stranger's text must not run code of its choice with the user's powers. Gives the note that says so. */
+function withholdFromStranger(settings: Settings): string[] {
+  if (settings.sandbox || (!settings.yes && settings.permissions.mode !== "project")) return [];
+  settings.yes = false;
+  settings.permissions = { ...settings.permissions, mode: "strict" };
+  return ["The issue's author is not trusted, so --yes and project mode are off. They would hold with --sandbox."];
+}
+
 export async function prepareDispatch(request: DispatchRequest, intake: Intake): Promise<TaskSpec> {
   const { prompt, after, stack = false, env = intake.env } = request;
   requireOneModel(request);
@@ -80,8 +88,12 @@ export async function prepareDispatch(request: DispatchRequest, intake: Intake):
   const repository = await repositoryRoot(request.repository).catch(asRefusal);
   const flags = { ...request, executor: request.executor ?? intake.defaults.executor };
   const settings = await resolveSettings({ home: intake.home, repository, flags, ruleProblem });
+  // This keeps the forge's token from the agent and the checks.
+  if (request.issue) settings.forge ??= {};
+  const withheld = request.issue?.byStranger ? withholdFromStranger(settings) : [];
   const start = {
     base: request.base,
+    target: request.target,
     branch: request.branch,
     copy: settings.workspace.copy,
     env,
@@ -113,6 +125,7 @@ export async function prepareDispatch(request: DispatchRequest, intake: Intake):
     base,
     branch: request.branch,
     key: request.key,
+    issue: request.issue,
     images: request.images,
     included,
     surroundings: await gatherSurroundings({
@@ -121,7 +134,7 @@ export async function prepareDispatch(request: DispatchRequest, intake: Intake):
     }),
     after: after === undefined ? undefined : { id: after, stack },
     settings,
-    notes: [...notes, ...(warning ? [warning] : []), ...caveats, ...(intake.notes ?? [])],
+    notes: [...notes, ...(warning ? [warning] : []), ...caveats, ...withheld, ...(intake.notes ?? [])],
   };
 }
 

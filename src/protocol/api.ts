@@ -5,7 +5,7 @@ import type { CONTINUE_FLAGS, DONE_FLAGS, RETRY_FLAGS, TaskFlags, ValuesOf } fro
 import type { Entry } from "./journal.js";
 import type { ImageContent } from "./messages.js";
 import type { NOT_FOR_RACES } from "./race.js";
-import type { Task, TaskSpec } from "./task.js";
+import type { IssueOrigin, Task, TaskSpec } from "./task.js";
 
 export const MAX_BODY_BYTES = 16 * 1024 * 1024;
 export const MAX_DONE_TASKS = 1000;
@@ -35,6 +35,10 @@ export interface DaemonStatus {
 export interface DispatchRequest extends TaskFlags {
   prompt: string;
   images?: ImageContent[];
+  /** The issue whose text the prompt is. */
+  issue?: IssueOrigin;
+  /** The branch that its work is for. Default: `base`, if that is a local branch. */
+  target?: string;
   /** Any folder of the user's checkout, as an absolute path or from `~/`. */
   repository: string;
   /** Kept in memory only. */

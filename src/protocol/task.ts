@@ -18,6 +18,17 @@ export function hasEnded(state: TaskState): boolean {
   return state === "completed" || state === "stopped" || state === "failed";
 }
 
+/** The issue that a task works on. */
+export interface TaskIssue {
+  number: number;
+  url: string;
+}
+
+export interface IssueOrigin extends TaskIssue {
+  /** Its author is not trusted, so it gets `--yes` and `project` mode only in the sandbox. */
+  byStranger?: boolean;
+}
+
 /** What a task is given at dispatch. Only `retarget` changes it. */
 export interface TaskSpec {
   prompt: string;
@@ -33,6 +44,7 @@ export interface TaskSpec {
   /** The same key in the same repository gives the same task. */
   key?: string;
   race?: RaceEntry;
+  issue?: IssueOrigin;
   surroundings?: Surroundings;
   /** Paths that its sandbox also hides. */
   hidden?: string[];
@@ -241,6 +253,7 @@ export interface Task {
   ignored?: string[];
   /** Why its worktree stays although it has ended. */
   worktreeKept?: string;
+  issue?: TaskIssue;
   pullRequest?: PullRequest;
   /** The commit with which its work reached the target. */
   merged?: string;

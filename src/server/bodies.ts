@@ -34,7 +34,22 @@ const image = z
     return typeof part === "string" ? z.NEVER : part;
   });
 export const images = z.array(image).max(MAX_IMAGES).optional();
-const dispatchFields = z.strictObject({ ...flagShape(TASK_FLAGS), prompt: text, images, repository: checkout, env });
+export const issue = z
+  .strictObject({
+    number: z.int().positive(),
+    url: z.url({ protocol: /^https?$/ }).max(MAX_NAME_CHARS),
+    byStranger: z.boolean().optional(),
+  })
+  .optional();
+const dispatchFields = z.strictObject({
+  ...flagShape(TASK_FLAGS),
+  prompt: text,
+  images,
+  issue,
+  target: name.optional(),
+  repository: checkout,
+  env,
+});
 
 export const dispatchBody: z.ZodType<DispatchRequest> = dispatchFields;
 export const remoteDispatchBody: z.ZodType<RemoteDispatchRequest> = dispatchFields

@@ -5,7 +5,7 @@ import { MAX_TEXT_CHARS } from "../protocol/flags.js";
 import { ALL_SETTINGS, type Settings, upgradeSettings } from "../protocol/settings.js";
 import type { TaskSpec } from "../protocol/task.js";
 
-import { images } from "./bodies.js";
+import { images, issue } from "./bodies.js";
 
 const MAX_LIST_ITEMS = 10_000;
 
@@ -42,6 +42,7 @@ export const specBody: z.ZodType<{ spec: TaskSpec }> = z.strictObject({
     after: z.strictObject({ id: name, stack: z.boolean() }).optional(),
     surroundings: z.strictObject({ folder: name, personal: files, uncommitted: files }).partial().optional(),
     images,
+    issue,
     settings,
     notes: z.array(text).max(MAX_LIST_ITEMS),
   }),

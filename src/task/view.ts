@@ -87,6 +87,7 @@ export function view(task: TaskRecord): Task {
     reason: task.reason,
     ignored: task.ignored,
     worktreeKept: task.worktreeKept,
+    issue: spec.issue && { number: spec.issue.number, url: spec.issue.url },
     pullRequest: task.pullRequest,
     merged: task.merged,
     mergeNotes: task.mergeNotes,

@@ -69,9 +69,17 @@ async function localBranch(repository: string, ref: string): Promise<string | un
 /** Checks all that can be known before a task starts, and changes no file or ref. */
 export async function inspectRepository(
   cwd: string,
-  options: { base?: string; branch?: string; copy?: string[]; env?: Environment; includeUncommitted?: boolean } = {},
+  options: {
+    base?: string;
+    target?: string;
+    branch?: string;
+    copy?: string[];
+    env?: Environment;
+    includeUncommitted?: boolean;
+  } = {},
 ): Promise<Inspection> {
   if (options.branch !== undefined) checkBranchName(options.branch);
+  if (options.target !== undefined) checkBranchName(options.target);
   const copy = checkCopyPatterns(options.copy ?? []);
   const repository = await repositoryRoot(cwd);
   if (!gitIsRecent) await checkGitVersion(repository);
@@ -89,7 +97,8 @@ export async function inspectRepository(
       `${repository} has no commit on this branch yet, and a task starts from one. ${fix}`,
     );
   }
-  const target = options.base === undefined ? status.branch : await localBranch(repository, options.base);
+  const target =
+    options.target ?? (options.base === undefined ? status.branch : await localBranch(repository, options.base));
   await Promise.all([checkBranchIsFree(repository, options.branch), checkLfs(repository, base, options.env)]);
 
   const notes: string[] = [];

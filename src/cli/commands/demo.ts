@@ -11,11 +11,11 @@ import { BatonError, messageOf } from "../../protocol/errors.js";
 import { canAsk } from "../ask.js";
 import type { TaskOptions } from "../create-task.js";
 import { demoChecklist } from "../demo-checklist.js";
+import { headerLines, watch } from "../live-view.js";
 import { colors, note, print, printJson } from "../output.js";
 import { changedFiles } from "../report-task.js";
 import { reportLines, section } from "../view/report.js";
 import { columns, commandLines, FAILED, PASSED, table } from "../view/text.js";
-import { headerLines, watch } from "../watch.js";
 
 const EXAMPLE = join(
   dirname(createRequire(import.meta.url).resolve("baton-agents/package.json")),

@@ -108,6 +108,7 @@ function gitLines(task: Task): string[] {
         .map((turn) => `${turn.n}${turn.from ? ` (from ${turn.from})` : ""}: ${shortCommit(turn.commit)}`)
         .join(", "),
     ],
+    ["issue", task.issue?.url],
     ["pull request", task.pullRequest?.url],
     ["merged as", task.merged && shortCommit(task.merged)],
   ] as const;
