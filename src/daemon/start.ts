@@ -18,6 +18,8 @@ import { Scheduler } from "../supervisor/scheduler.js";
 import { Supervisor } from "../supervisor/supervisor.js";
 import { gitWorkspaces } from "../supervisor/workspaces/git-workspaces.js";
 import type { CommitObjection } from "../supervisor/writer.js";
+import { expandSavedPrompt } from "../tools/saved-prompt.js";
+import { repositoryRoot } from "../workspace/index.js";
 import type { Backend, OnClose } from "./backend.js";
 import { consoleSecret, listenAsBefore } from "./continuity.js";
 import { realDeps } from "./deps.js";
@@ -152,6 +154,8 @@ export async function runDaemon(
       access: backend.access?.(access) ?? access,
       sessions: backend.sessions ?? new SignedConsoleSessions(consoleSecret(home.path)),
       about: { pid: process.pid, version, mode, executors: [...new Set([...BUILT_IN_EXECUTORS, ...given])] },
+      expandPrompt: async (text, folder) =>
+        expandSavedPrompt(text, await repositoryRoot(folder).catch(() => undefined)),
       prepareDispatch: async (request) => spec ?? prepareDispatch(request, intake),
       prepareContinue: (task, request, env) => prepareContinue(task, request, env, intake),
       shutdown: () => void close(),

@@ -11,6 +11,7 @@ const TEST_NAME =
   /[._-](test|spec|test-d)\.\w+$|^test[-_].*\.(py|[cm]?[jt]s|rb|c|cc|cpp|lua)$|^tests?\.(py|rs|[cm]?[jt]sx?)$|^conftest\.py$|(Tests?|IT)\.(java|kt|cs|php|swift)$|\.(snap|snapshot|golden|bats)$/;
 const CHECK_SETTINGS =
   /^((vitest|vite|jest|playwright|cypress|karma|ava|eslint|prettier|babel)\.(config|conf|workspace|setup)\..*|\.(mocharc|eslintrc|prettierrc|nycrc|c8rc|taprc|babelrc|golangci|rubocop|swcrc).*|\.(eslintignore|prettierignore|npmrc|coveragerc|flake8|rspec)|tsconfig.*\.json|(biome|deno)\.jsonc?|\.?(pytest|tox|mypy)\.(ini|toml)|\.?(ruff|clippy|rustfmt|nextest)\.toml|\.?pylintrc|pyrightconfig\.json|noxfile\.py|(site|user)customize\.py|(GNUm|[Mm])akefile|[Jj]ustfile|Rakefile|Taskfile\.ya?ml|phpunit\.xml.*)$/;
+const CI_SETTINGS = /^(\.(github|gitea|forgejo)\/workflows\/|\.gitlab-ci\.yml$|\.circleci\/|\.baton\/config\.)/;
 /** Files that would be loaded in place of a runner. */
 const SHADOWS_RUNNER = /^(_?pytest|unittest)(\.py$|\/)|(^|\/)(node_modules\/\.bin\/|\.cargo\/config)/;
 const PYTEST_HOOK = /^(def pytest_|collect_ignore|pytest_plugins)/m;
@@ -41,6 +42,15 @@ export function testMatcher(patterns: string[]): (path: string) => boolean {
     { dot: true },
   );
   return (path) => isNamed(path) || TEST_FOLDER.test(path) || TEST_NAME.test(basename(path));
+}
+
+/** A role from the path alone, for showing a change. The experiments use `rolesOf`, which reads the files. */
+export function roleByName(path: string, commands: string[], isTest: (path: string) => boolean): Role {
+  const executed = EXECUTED.flatMap((form) => [...commands.join("\n").matchAll(form)]);
+  const isScript = CHECK_SCRIPT.test(path) && executed.some(([, name = ""]) => posix.normalize(name) === path);
+  if (SHADOWS_RUNNER.test(path) || (isScript && (!isTest(path) || path.endsWith(".sh")))) return "check";
+  if (CI_SETTINGS.test(path)) return "check";
+  return isTest(path) ? "test" : CHECK_SETTINGS.test(basename(path)) ? "check" : "code";
 }
 
 /** The files that the commands run, directly or through package scripts, make and other scripts. */

@@ -5,7 +5,7 @@ import type { CONTINUE_FLAGS, DONE_FLAGS, RETRY_FLAGS, TaskFlags, ValuesOf } fro
 import type { Entry } from "./journal.js";
 import type { ImageContent } from "./messages.js";
 import type { NOT_FOR_RACES } from "./race.js";
-import type { IssueOrigin, Task, TaskSpec } from "./task.js";
+import type { Diff, IssueOrigin, Task, TaskSpec } from "./task.js";
 
 export const MAX_BODY_BYTES = 16 * 1024 * 1024;
 export const MAX_DONE_TASKS = 1000;
@@ -62,6 +62,11 @@ export interface DiffQuery {
   turn?: number;
   /** From the end of that turn, without what a sync has brought in since. */
   sinceTurn?: number;
+}
+
+/** GET /v1/tasks/:id/diff?roles=true. `roles` has the paths of tests, and of what defines a check. */
+export interface DiffWithRoles extends Diff {
+  roles: { test: string[]; check: string[] };
 }
 
 /** POST /v1/tasks/:id/retry */

@@ -3,7 +3,7 @@ import { isDoubt } from "./proof.js";
 import type { Task } from "./task.js";
 
 /** The worst first. */
-const NEEDS = ["key", "held_up", "not_merged", "failed", "doubtful", "ready"] as const;
+export const NEEDS = ["key", "held_up", "not_merged", "failed", "doubtful", "ready"] as const;
 
 export interface Attention {
   task: Task;

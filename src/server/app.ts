@@ -7,6 +7,7 @@ import type { Environment } from "../protocol/environment.js";
 import { BatonError, errorBody } from "../protocol/errors.js";
 import { type Caller, requireCaller, requireOwnHost } from "./access.js";
 import { check, costQuery, doneAllBody, readBody, replyBody } from "./bodies.js";
+import { BrowserTerminal } from "./browser-terminal.js";
 import { consoleRoutes, pathWithoutScope } from "./console.js";
 import { streamEvents, whileConnected } from "./event-streams.js";
 import { raceRoutes } from "./race-routes.js";
@@ -51,18 +52,12 @@ export function createApp(deps: RouteDeps): Hono<Caller> {
   app.use("/v1/*", requireCaller(access, sessions));
   app.post("/v1/*", withRealRequest, bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLarge }));
 
-  // A browser has no environment, so its tasks get that of the last `baton console`. It is kept in memory only.
-  let consoleEnv: Environment | undefined;
-  const onLink = (env: Environment | undefined): void => {
-    if (deps.about.mode === "local") consoleEnv = env ?? consoleEnv;
-  };
+  const browser = new BrowserTerminal(deps);
+  const onLink = (env: Environment | undefined): void => browser.remember(env);
   app.route("/", consoleRoutes(sessions, onLink));
   if (deps.routes) app.route("/v1", deps.routes);
-  app.route(
-    "/v1/tasks",
-    taskRoutes(deps, () => consoleEnv),
-  );
-  app.route("/v1/races", raceRoutes(deps));
+  app.route("/v1/tasks", taskRoutes(deps, browser));
+  app.route("/v1/races", raceRoutes(deps, browser));
   app.get("/v1/status", async (c) => c.json({ ...deps.about, ...(await queries.load()) }));
   app.get("/v1/inbox", async (c) => c.json(await core.store.openTickets()));
   app.get("/v1/cost", async (c) => c.json(await queries.cost(check(c.req.query(), costQuery))));

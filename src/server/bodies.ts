@@ -78,6 +78,7 @@ export const costQuery = z.object({
   timeZone: z.string().refine(isTimeZone, "must name a time zone, such as Europe/Oslo").optional(),
 });
 export const steerBody = z.strictObject({ text });
+export const revokeBody = z.strictObject({ rule: text });
 export const envBody = z.strictObject({ env });
 export const syncBody = z.strictObject({ onto: name.optional(), env });
 export const retargetBody: z.ZodType<RetargetRequest> = z.strictObject({

@@ -5,10 +5,11 @@ import { judgeRace } from "../supervisor/racing/judge.js";
 import { startRace } from "../supervisor/racing/start.js";
 import type { Caller } from "./access.js";
 import { envBody, raceBody, readBody } from "./bodies.js";
+import type { BrowserTerminal } from "./browser-terminal.js";
 import { whileConnected } from "./event-streams.js";
 import type { RouteDeps } from "./route-deps.js";
 
-export function raceRoutes(deps: RouteDeps): Hono<Caller> {
+export function raceRoutes(deps: RouteDeps, browser: BrowserTerminal): Hono<Caller> {
   const { supervisor } = deps;
   const routes = new Hono<Caller>();
 
@@ -17,7 +18,7 @@ export function raceRoutes(deps: RouteDeps): Hono<Caller> {
       const why = "its results are tried against each other in one checkout";
       throw new BatonError("refused", `A fleet cannot hold a race, because ${why}. Use a daemon on this machine.`);
     }
-    const request = await readBody(c, raceBody);
+    const request = await browser.complete(c, await readBody(c, raceBody));
     return c.json(await startRace(supervisor, (each) => deps.prepareDispatch(each), request), 201);
   });
 

@@ -18,6 +18,8 @@ export interface RouteDeps {
   about: Omit<DaemonStatus, "running" | "openTickets">;
   /** Resolves configuration, and refuses whatever can be known to fail before a task exists. */
   prepareDispatch(request: DispatchRequest): Promise<TaskSpec>;
+  /** `/name` as the saved prompt of that name, in the checkout around the folder. */
+  expandPrompt?(text: string, folder: string): Promise<string>;
   prepareContinue(
     task: TaskRecord,
     request: RetryRequest,

@@ -14,30 +14,39 @@ import {
   readBody,
   retargetBody,
   retryBody,
+  revokeBody,
   steerBody,
   syncBody,
   wholeNumber,
 } from "./bodies.js";
+import type { BrowserTerminal } from "./browser-terminal.js";
 import { streamEvents, whileConnected } from "./event-streams.js";
 import type { RouteDeps } from "./route-deps.js";
 
 const MAX_WAIT_MS = 24 * 60 * 60_000;
 
-export function taskRoutes(deps: RouteDeps, consoleEnv: () => Environment | undefined): Hono<Caller> {
+export function taskRoutes(deps: RouteDeps, browser: BrowserTerminal): Hono<Caller> {
   const { supervisor } = deps;
   const { queries, core } = supervisor;
   const idOf = (context: Context): Promise<string> => queries.resolve(context.req.param("id") ?? "");
+  /** After a restart, or once it has ended, a task has no environment of its own. */
+  const envIfLost = (context: Context, id: string): Environment | undefined =>
+    core.environments.has(id) ? undefined : browser.envFor(context);
   const routes = new Hono<Caller>();
 
   routes.get("/", async (c) => c.json(await queries.tasks(wholeNumber(c, "limit"), c.req.query("live") === "true")));
   routes.get("/:id", async (c) => c.json(await queries.task(await idOf(c))));
   routes.get("/:id/spec", async (c) => c.json((await core.writer.read(await idOf(c))).spec));
-  routes.get("/:id/diff", async (c) =>
-    c.json(await queries.diff(await idOf(c), { turn: wholeNumber(c, "turn"), sinceTurn: wholeNumber(c, "sinceTurn") })),
-  );
+  routes.get("/:id/grants", async (c) => c.json(await supervisor.repositoryGrants(await idOf(c))));
+
+  routes.get("/:id/diff", async (c) => {
+    const [id, query] = [await idOf(c), { turn: wholeNumber(c, "turn"), sinceTurn: wholeNumber(c, "sinceTurn") }];
+    return c.json(await (c.req.query("roles") === "true" ? queries.diffWithRoles(id, query) : queries.diff(id, query)));
+  });
 
   routes.get("/:id/image", async (c) => {
-    const { bytes, type } = await queries.image(await idOf(c), c.req.query("path") ?? "", wholeNumber(c, "turn"));
+    const { path = "", base } = c.req.query();
+    const { bytes, type } = await queries.image(await idOf(c), path, wholeNumber(c, "turn"), base === "true");
     const headers = { "content-type": type, "x-content-type-options": "nosniff", "cache-control": "no-store" };
     return c.body(new Uint8Array(bytes), 200, headers);
   });
@@ -61,8 +70,7 @@ export function taskRoutes(deps: RouteDeps, consoleEnv: () => Environment | unde
   });
 
   routes.post("/", async (c) => {
-    const request = await readBody(c, dispatchBody);
-    if (c.req.header("authorization") === undefined) request.env ??= consoleEnv();
+    const request = await browser.complete(c, await readBody(c, dispatchBody));
     const dispatch = async (): Promise<Task> => supervisor.dispatch(await deps.prepareDispatch(request), request.env);
     const { key, repository } = request;
     // The task that the key started may itself be in the way by now, as with --branch.
@@ -74,7 +82,7 @@ export function taskRoutes(deps: RouteDeps, consoleEnv: () => Environment | unde
   routes.post("/:id/retry", async (c) => {
     const request = await readBody(c, retryBody);
     const task = await core.writer.read(await idOf(c));
-    const env = request.env ?? core.environments.of(task.id);
+    const env = request.env ?? envIfLost(c, task.id) ?? core.environments.of(task.id);
     const changes = await deps.prepareContinue({ ...task, usage: emptyUsage() }, request, env);
     return c.json(await supervisor.dispatch(await retrySpec(core, task, changes), env), 201);
   });
@@ -103,8 +111,8 @@ export function taskRoutes(deps: RouteDeps, consoleEnv: () => Environment | unde
 
   routes.post("/:id/continue", async (c) => {
     const request = await readBody(c, continueBody);
-    const { text, images, fromTurn, env } = request;
     const task = await queries.upForReview(await idOf(c), "continue");
+    const { text, images, fromTurn, env = envIfLost(c, task.id) } = request;
     const changes = await deps.prepareContinue(task, request, env ?? core.environments.of(task.id));
     return c.json(
       await supervisor.command(task.id, { type: "continue", text, images, fromTurn, by: c.var.actor, ...changes }, env),
@@ -122,8 +130,13 @@ export function taskRoutes(deps: RouteDeps, consoleEnv: () => Environment | unde
   });
 
   routes.post("/:id/env", async (c) => {
-    const { env } = await readBody(c, envBody);
+    const { env = browser.envFor(c) } = await readBody(c, envBody);
     return c.json(await supervisor.supplyEnvironment(await idOf(c), env));
+  });
+
+  routes.post("/:id/revoke", async (c) => {
+    const { rule } = await readBody(c, revokeBody);
+    return c.json(await supervisor.repositoryGrants(await idOf(c), rule));
   });
 
   return routes;

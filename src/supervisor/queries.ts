@@ -1,6 +1,6 @@
 // What people can read of tasks.
 
-import type { DiffQuery } from "../protocol/api.js";
+import type { DiffQuery, DiffWithRoles } from "../protocol/api.js";
 import { BatonError } from "../protocol/errors.js";
 import { imageType } from "../protocol/images.js";
 import type { TaskRecord } from "../protocol/record.js";
@@ -79,10 +79,31 @@ export class Queries {
     return this.#core.reader.diff(task, numbered(task, turn), numbered(task, sinceTurn));
   }
 
-  /** An image in the task's last commit, or in that turn's. No other kind of file is given, since a browser may run it. */
-  async image(taskId: string, path: string, turn?: number): Promise<{ bytes: Buffer; type: string }> {
+  async diffWithRoles(taskId: string, query: DiffQuery): Promise<DiffWithRoles> {
+    const { isSource, roleByName, testMatcher } = await import("../proof/roles.js");
+    const { spec, evidence } = await this.#core.writer.read(taskId);
+    const diff = await this.diff(taskId, query);
+    const commands = spec.settings.checks.map(({ command }) => command);
+    const isTest = testMatcher(spec.settings.proof.tests);
+    // The proof also knows of definitions whose names do not tell, such as a manifest's scripts.
+    const doubted = evidence?.proof?.findings.flatMap(({ kind, path }) => (kind === "check_changed" ? path : []));
+    const roles: DiffWithRoles["roles"] = { test: [], check: [] };
+    for (const { path } of diff.files) {
+      const role = roleByName(path, commands, isTest);
+      if (role !== "code") roles[role].push(path);
+      else if (doubted?.includes(path) && !isSource(path)) roles.check.push(path);
+    }
+    return { ...diff, roles };
+  }
+
+  /**
+   * An image in the task's last commit or in that turn's, or in the base of either.
+   * No other kind of file is given, since a browser may run it.
+   */
+  async image(taskId: string, path: string, turn?: number, atBase = false): Promise<{ bytes: Buffer; type: string }> {
     const task = await this.#core.writer.read(taskId);
-    const bytes = await this.#core.reader.file(task, numbered(task, turn)?.commit ?? task.head, path);
+    const { base, commit } = numbered(task, turn) ?? { base: task.base, commit: task.head };
+    const bytes = await this.#core.reader.file(task, atBase ? base : commit, path);
     const type = bytes && imageType(bytes);
     if (bytes && type) return { bytes, type };
     throw new BatonError(

@@ -145,6 +145,13 @@ export class Supervisor {
     }
   }
 
+  /** What is granted to every task of this task's repository, once `revoked` has been withdrawn. */
+  async repositoryGrants(taskId: string, revoked?: string): Promise<string[]> {
+    const grants = new RepositoryGrants(this.core.home, (await this.core.writer.read(taskId)).spec.repository);
+    if (revoked !== undefined) grants.remove(revoked);
+    return grants.list();
+  }
+
   /** After a restart, gives a task its environment back. One that still holds its own keeps it, unless it lacks a key. */
   async supplyEnvironment(taskId: string, env: Environment | undefined): Promise<Task> {
     const { writer, environments } = this.core;
