@@ -19,6 +19,8 @@ export function inert(text: string): string {
   return ACTIVE.reduce((rest, pattern) => rest.replace(pattern, `$&${ZERO_WIDTH_SPACE}`), text);
 }
 
+export const isInert = (text: string): boolean => inert(text) === text;
+
 /** A forge's editor changes line ends. */
 function digest(text: string): string {
   return createHash("sha256").update(text.replaceAll("\r", "").trim()).digest("hex").slice(0, 12);
@@ -29,12 +31,14 @@ function section(report: string): string {
   return `<!-- baton:begin ${digest(text)} -->\n\n${text}\n\n<!-- baton:end -->`;
 }
 
-/** The report goes under the template's heading for a summary, or else before the template. */
-export function firstBody(report: string, template: string): string {
+/** The report goes under the template's heading for a summary, or else before the template. Merging closes `issue`. */
+export function firstBody(report: string, template: string, issue?: number): string {
   const heading = SUMMARY_HEADING.exec(template.replace(/<!--[\s\S]*?-->/g, (comment) => " ".repeat(comment.length)));
   const at = heading ? template.indexOf("\n", heading.index) : 0;
   const [before, after] = at < 0 ? [template, ""] : [template.slice(0, at), template.slice(at)];
-  return [before.trim(), section(report), after.trim()].filter(Boolean).join("\n\n");
+  // First, where no code block that the report leaves open can swallow it.
+  const closes = issue === undefined ? "" : `Closes #${issue}`;
+  return [closes, before.trim(), section(report), after.trim()].filter(Boolean).join("\n\n");
 }
 
 /** Undefined if a person has edited baton's section. */

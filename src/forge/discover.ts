@@ -6,14 +6,18 @@ import { type Environment, expandVariables, FORGE_TOKEN_VARIABLES } from "../pro
 import { BatonError } from "../protocol/errors.js";
 import type { ForgeSettings } from "../protocol/forge-setting.js";
 import type { Forge, ForgeAccess } from "./forge.js";
+import { ForgeError } from "./forge-error.js";
 import { gitea } from "./gitea.js";
 import { GITHUB_URL, github } from "./github.js";
 import { REQUEST_TIMEOUT_MS } from "./rest.js";
 
+const RETRY_MS = 10_000;
+
 type Kind = ForgeAccess["kind"];
 
-export const openForge = (access: ForgeAccess, env: Environment): Forge =>
-  ({ github, gitea })[access.kind](access, env);
+/** `signal` ends its requests, which then reject with the signal's reason. */
+export const openForge = (access: ForgeAccess, env: Environment, signal?: AbortSignal): Forge =>
+  ({ github, gitea })[access.kind](access, env, signal);
 
 function normalised(address: string | undefined): string | undefined {
   return address && URL.canParse(address) ? new URL(address).href.replace(/\/+$/, "") : undefined;
@@ -64,6 +68,10 @@ async function kindAt(url: string, env: Environment): Promise<Kind> {
   const [text] = await Promise.all([version, meta].map((response) => response?.text().catch(() => "")));
   if (meta?.headers.has("x-github-enterprise-version")) return "github";
   if (version?.ok && text?.startsWith('{"version":')) return "gitea";
+  if ([version, meta].some((response) => !response || response.status >= 500 || response.status === 429)) {
+    const message = `${url} did not answer. Check that it is the forge's address, and try again.`;
+    throw new ForgeError("outage", message, { waitMs: RETRY_MS });
+  }
   throw new BatonError("config", `${url} does not answer as GitHub or Gitea. If it is one, set forge.kind.`);
 }
 

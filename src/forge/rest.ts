@@ -1,95 +1,244 @@
-// What the REST APIs of GitHub and Gitea share: requests, failures in words, and the routes that are alike.
+// Requests to a forge's REST API: conditional, paged and bounded, with each failure as a `ForgeError`.
 import { z } from "zod";
 import { fetchIn } from "../http/fetch.js";
 import { clip } from "../protocol/clip.js";
 import type { Environment } from "../protocol/environment.js";
-import { BatonError, messageOf } from "../protocol/errors.js";
-import type { Forge, ForgeAccess, ForgePull } from "./forge.js";
+import { messageOf } from "../protocol/errors.js";
+import type { ForgeAccess } from "./forge.js";
+import { ForgeError } from "./forge-error.js";
 
 export const REQUEST_TIMEOUT_MS = 30_000;
+const MAX_PAGES = 200;
+const MAX_REPLY_BYTES = 32 * 1024 * 1024;
+const MAX_CACHED_CHARS = 16 * 1024 * 1024;
 const MAX_COMPLAINT_CHARS = 500;
-const MAX_STATUS_CHARS = 140;
+const MINUTE_MS = 60_000;
+const MAX_OUTAGE_WAIT_MS = 5 * MINUTE_MS;
+const MAX_WAIT_MS = 61 * MINUTE_MS;
 
-export const restPull = z.object({
-  number: z.int(),
-  html_url: z.url({ protocol: /^https?$/ }),
-  state: z.enum(["open", "closed"]),
-  merged_at: z.string().nullish(),
-  draft: z.boolean().optional(),
-  body: z.string().nullish(),
-  base: z.object({ ref: z.string(), repo: z.object({ id: z.int() }) }),
-  head: z.object({ ref: z.string(), repo: z.object({ id: z.int() }).nullish() }),
-});
-type RestPull = z.infer<typeof restPull>;
+export interface Dialect {
+  /** The address that routes begin with. */
+  api: string;
+  headers: Record<string, string>;
+  /** The query that asks for the largest page. */
+  pageSize: string;
+  /** Whether another page may follow one of this length. */
+  continues(length: number, headers: Headers): boolean;
+}
+
+interface Reply {
+  text: string;
+  headers: Headers;
+}
 
 const complaint = z.object({
-  message: z.string(),
-  errors: z.array(z.union([z.string(), z.object({ message: z.string().optional() })])).nullish(),
+  message: z.string().optional(),
+  errors: z
+    .array(z.union([z.string(), z.object({ type: z.string().optional(), message: z.string().optional() })]))
+    .nullish(),
 });
 
-export function toPull({ number, html_url: url, state, merged_at, draft = false, body, base }: RestPull): ForgePull {
-  return { number, url, state: merged_at ? "merged" : state, body: body ?? "", target: base.ref, draft };
-}
-
-export function pullFrom(branch: string, pulls: RestPull[]): ForgePull | undefined {
-  const found = pulls.find(({ head, base }) => head.ref === branch && head.repo?.id === base.repo.id);
-  return found && toPull(found);
-}
-
-function failure({ status, headers }: Response, reply: unknown, { url, repository, token }: ForgeAccess): BatonError {
-  const { message = "", errors } = complaint.safeParse(reply).data ?? {};
-  const details = errors?.map((each) => (typeof each === "string" ? each : each.message)) ?? [];
-  const said = [status, message, ...details].filter(Boolean).join(": ").replaceAll(token, "[REDACTED]");
-  const because = (cause: string, fix: string): string =>
-    `${url} ${cause} (${clip(said, MAX_COMPLAINT_CHARS)}). ${fix}`;
-  const spent = headers.get("x-ratelimit-remaining") === "0";
-  if (status === 429 || (status === 403 && (spent || /rate limit/i.test(message)))) {
-    const seconds = Number(headers.get("retry-after") ?? Number(headers.get("x-ratelimit-reset")) - Date.now() / 1000);
-    const wait = seconds > 0 ? `${Math.ceil(seconds / 60)} min` : "a minute";
-    return new BatonError("refused", because("limits the rate of requests", `Try again in ${wait}.`));
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
   }
-  if (status >= 500) return new BatonError("unreachable", because("is out of order", "Try again later."));
-  if (status < 400) return new BatonError("refused", because("redirects", "Update the remote, or the forge settings."));
-  if (status === 401)
-    return new BatonError("refused", because("refuses the token", "It may have expired: make a new one."));
-  const fix = status > 404 ? "" : `Check that ${repository} exists, and that the token may write to it.`;
-  return new BatonError("refused", because("refused the request", fix).trim());
 }
 
-export type Call = <T>(method: string, path: string, shape: z.ZodType<T>, body?: object) => Promise<T>;
+/** By the forge's own clock, since this machine's may be wrong. */
+function askedWaitMs(headers: Headers): number | undefined {
+  const now = Date.parse(headers.get("date") ?? "") || Date.now();
+  const after = headers.get("retry-after");
+  const reset = headers.get("x-ratelimit-remaining") === "0" && headers.get("x-ratelimit-reset");
+  const ms = after ? Number(after) * 1000 || Date.parse(after) - now : reset ? Number(reset) * 1000 - now : Number.NaN;
+  return Number.isNaN(ms) ? undefined : Math.min(Math.max(ms, 1000), MAX_WAIT_MS);
+}
 
-/** Calls routes under the repository's own. It follows no redirect, which would turn a write into a read. */
-export function restCaller(api: string, access: ForgeAccess, headers: Record<string, string>, env: Environment): Call {
-  return async (method, path, shape, body) => {
-    const unreachable = (error: Error): never => {
-      const why = messageOf(error.cause ?? error);
-      throw new BatonError("unreachable", `${access.url} did not answer (${why}). Trying again doubles nothing.`);
-    };
-    const response = await fetchIn(env)(`${api}/repos/${access.repository}${path}`, {
-      method,
-      headers: { ...headers, authorization: `Bearer ${access.token}`, "content-type": "application/json" },
-      body: body && JSON.stringify(body),
-      redirect: "manual",
-      signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
-    }).catch(unreachable);
-    const reply: unknown = await response.json().catch(() => undefined);
-    if (!response.ok) throw failure(response, reply, access);
-    const parsed = shape.safeParse(reply);
+export class Rest {
+  readonly access: ForgeAccess;
+  readonly #dialect: Dialect;
+  readonly #fetch: typeof fetch;
+  readonly #signal: AbortSignal | undefined;
+  /** Replies that have an ETag, by address, the least recently used first. */
+  readonly #cache = new Map<string, Reply>();
+  #cachedChars = 0;
+  /** Failures since the last success. Each doubles a wait that the forge leaves open. */
+  #failures = 0;
+  #limitedUntil = 0;
+
+  constructor(access: ForgeAccess, dialect: Dialect, env: Environment, signal?: AbortSignal) {
+    this.access = access;
+    this.#dialect = dialect;
+    this.#fetch = fetchIn(env);
+    this.#signal = signal;
+  }
+
+  /** `route` is under the repository's own if it begins with a slash, and else relative to the API's address. */
+  async call<T>(method: string, route: string, shape: z.ZodType<T>, body?: object): Promise<T> {
+    return this.#parse(await this.#exchange(method, route, body), shape);
+  }
+
+  async list<T>(route: string, shape: z.ZodType<T[]>): Promise<T[]> {
+    const all: T[] = [];
+    const first = `${route}${route.includes("?") ? "&" : "?"}${this.#dialect.pageSize}`;
+    for (let page = 1; page <= MAX_PAGES; page++) {
+      const reply = await this.#exchange("GET", `${first}&page=${page}`);
+      const items = this.#parse(reply, shape);
+      all.push(...items);
+      if (!this.#dialect.continues(items.length, reply.headers)) return all;
+    }
+    const what = `${this.access.repository}${route.split("?")[0]}`;
+    throw new ForgeError("refused", `${what} has over ${MAX_PAGES} pages, which is more than baton reads.`);
+  }
+
+  /** The last `maxBytes` of a file. A redirect leads to a signed address, which gets no token. */
+  async tail(route: string, maxBytes: number): Promise<string | undefined> {
+    return this.#timed(async (signal) => {
+      const first = await this.#send("GET", route, {}, signal);
+      const location = first.status < 400 && first.headers.get("location");
+      if (!first.ok && !location) throw this.#failure(first, await this.#read(first));
+      try {
+        if (location) await first.body?.cancel();
+        const response = location ? await this.#fetch(new URL(location, first.url), { signal }) : first;
+        let end = Buffer.alloc(0);
+        for await (const chunk of response.body ?? []) end = Buffer.concat([end, chunk]).subarray(-maxBytes);
+        // Where it was cut, it starts at a whole line, so that no half of a secret escapes redaction.
+        const start = end.length < maxBytes ? 0 : end.indexOf("\n") + 1;
+        return response.ok ? this.#redacted(new TextDecoder().decode(end.subarray(start))) : undefined;
+      } catch {
+        // A firewall may block the storage for good, and one can do without the file.
+        this.#signal?.throwIfAborted();
+        return undefined;
+      }
+    });
+  }
+
+  #redacted(text: string): string {
+    return text.replaceAll(this.access.token, "[REDACTED]");
+  }
+
+  #parse<T>({ text }: Reply, shape: z.ZodType<T>): T {
+    const parsed = shape.safeParse(parseJson(text));
     if (parsed.success) return parsed.data;
-    throw new BatonError(
-      "refused",
-      `${access.url} did not answer as ${access.kind} does. Check forge.kind and forge.url.`,
-    );
-  };
-}
+    const { url, kind } = this.access;
+    throw new ForgeError("refused", `${url} did not answer as ${kind} does. Check forge.kind and forge.url.`);
+  }
 
-export function sharedRoutes(call: Call): Pick<Forge, "pull" | "setBody" | "setStatus"> {
-  return {
-    pull: async (number) => toPull(await call("GET", `/pulls/${number}`, restPull)),
-    setBody: async (number, body) => toPull(await call("PATCH", `/pulls/${number}`, restPull, { body })),
-    async setStatus(commit, status) {
-      const description = clip(status.description, MAX_STATUS_CHARS - 1);
-      await call("POST", `/statuses/${commit}`, z.object({ id: z.int() }), { ...status, description });
-    },
-  };
+  async #exchange(method: string, route: string, body?: object): Promise<Reply> {
+    const known = method === "GET" ? this.#cache.get(route) : undefined;
+    const etag = known?.headers.get("etag");
+    const headers = { ...(etag && { "if-none-match": etag }), ...(body && { "content-type": "application/json" }) };
+    return this.#timed(async (signal) => {
+      const response = await this.#send(method, route, { headers, body: body && JSON.stringify(body) }, signal);
+      const text = await this.#read(response);
+      const unchanged = response.status === 304 ? known : undefined;
+      // GraphQL reports its failures with the status 200.
+      const failed = route.endsWith("graphql") && complaint.safeParse(parseJson(text)).data?.errors?.length;
+      if (failed || !(response.ok || unchanged)) throw this.#failure(response, text);
+      this.#failures = 0;
+      const reply = unchanged ?? { text, headers: response.headers };
+      if (method === "GET") this.#remember(route, reply);
+      return reply;
+    });
+  }
+
+  #remember(route: string, reply: Reply): void {
+    const forget = (key: string): void => {
+      const old = this.#cache.get(key);
+      if (old) this.#cachedChars -= cost(old);
+      this.#cache.delete(key);
+    };
+    const cost = ({ text }: Reply): number => text.length + 2000;
+    forget(route);
+    if (!reply.headers.has("etag")) return;
+    this.#cache.set(route, reply);
+    this.#cachedChars += cost(reply);
+    for (const oldest of this.#cache.keys()) {
+      if (this.#cachedChars <= MAX_CACHED_CHARS) break;
+      forget(oldest);
+    }
+  }
+
+  /** Not `AbortSignal.any`, which leaks on a signal that lives as long as the daemon. */
+  async #timed<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    this.#signal?.throwIfAborted();
+    // GitHub bans those who keep asking.
+    if (Date.now() < this.#limitedUntil) throw this.#limit(this.#limitedUntil - Date.now(), "");
+    const controller = new AbortController();
+    const stop = (): void => controller.abort(new Error(`nothing within ${REQUEST_TIMEOUT_MS / 1000} s`));
+    const timer = setTimeout(stop, REQUEST_TIMEOUT_MS);
+    this.#signal?.addEventListener("abort", stop);
+    try {
+      return await work(controller.signal);
+    } catch (error) {
+      this.#signal?.throwIfAborted();
+      if (error instanceof ForgeError) throw error;
+      const why = this.#redacted(messageOf((error as Error).cause ?? error));
+      const message = `${this.access.url} did not answer (${why}). Trying again doubles nothing.`;
+      throw new ForgeError("outage", message, { waitMs: this.#backOff(1000, MAX_OUTAGE_WAIT_MS) });
+    } finally {
+      clearTimeout(timer);
+      this.#signal?.removeEventListener("abort", stop);
+    }
+  }
+
+  /** It follows no redirect, which would turn a write into a read. */
+  #send(method: string, route: string, init: { headers?: object; body?: string }, signal: AbortSignal) {
+    const { api, headers } = this.#dialect;
+    const path = route.startsWith("/") ? `repos/${this.access.repository}${route}` : route;
+    return this.#fetch(new URL(path, `${api}/`), {
+      method,
+      headers: { ...headers, ...init.headers, authorization: `Bearer ${this.access.token}` },
+      body: init.body,
+      redirect: "manual",
+      signal,
+    });
+  }
+
+  async #read({ body }: Response): Promise<string> {
+    const chunks: Uint8Array[] = [];
+    let bytes = 0;
+    for await (const chunk of body ?? []) {
+      bytes += chunk.length;
+      if (bytes > MAX_REPLY_BYTES)
+        throw new ForgeError("refused", `${this.access.url} sent a reply of over ${MAX_REPLY_BYTES >> 20} MB.`);
+      chunks.push(chunk);
+    }
+    return Buffer.concat(chunks).toString();
+  }
+
+  #backOff(firstMs: number, maxMs: number): number {
+    return Math.min(firstMs * 2 ** this.#failures++, maxMs);
+  }
+
+  #limit(waitMs: number, said: string): ForgeError {
+    const fix = `Try again in ${Math.ceil(waitMs / MINUTE_MS)} min.`;
+    return new ForgeError("rate_limit", `${this.access.url} limits the rate of requests${said}. ${fix}`, { waitMs });
+  }
+
+  #failure({ status, headers }: Response, text: string): ForgeError {
+    const { url, repository } = this.access;
+    const { message, errors } = complaint.safeParse(parseJson(text)).data ?? {};
+    const details = errors?.map((each) => (typeof each === "string" ? each : each.message)) ?? [];
+    const reason = clip(this.#redacted([message, ...details].filter(Boolean).join(": ")), MAX_COMPLAINT_CHARS);
+    const said = ` (${[status, reason].filter(Boolean).join(": ")})`;
+    const asked = askedWaitMs(headers);
+    if (status === 429 || ([200, 403].includes(status) && (asked || /rate limit/i.test(reason)))) {
+      const waitMs = asked ?? this.#backOff(MINUTE_MS, MAX_WAIT_MS);
+      this.#limitedUntil = Date.now() + waitMs;
+      return this.#limit(waitMs, said);
+    }
+    const error = (problem: ForgeError["problem"], cause: string, fix: string, waitMs?: number): ForgeError =>
+      new ForgeError(problem, `${url} ${cause}${said}. ${fix}`.trim(), { status, reason, waitMs });
+    if (status >= 500 || status === 408)
+      return error("outage", "is out of order", "Try again later.", asked ?? this.#backOff(1000, MAX_OUTAGE_WAIT_MS));
+    if (status === 401) return error("token", "refuses the token", "It may have expired: make a new one.");
+    if (status >= 300 && status < 400)
+      return error("refused", "redirects", "Update the remote, or the forge settings.");
+    const fix = [403, 404].includes(status)
+      ? `Check that ${repository} exists, and that the token may write to it.`
+      : "";
+    return error([404, 410].includes(status) ? "missing" : "refused", "refused the request", fix);
+  }
 }
