@@ -25,6 +25,7 @@ import {
 import { runProgram } from "./program.js";
 
 const NEW_TASK_FLAGS = [FILE, IMAGE, JSON_FLAG, ...flagsOf(TASK_FLAGS)];
+const ISSUE = flag("--issue <number|url>", "take the prompt from this issue; implies --pr", nonEmpty);
 
 await runProgram({
   "Start work:": [
@@ -32,18 +33,14 @@ await runProgram({
       ...taskFlags("model", "baseUrl", "scenario"),
       JSON_FLAG,
     ]),
-    command(
-      "run [prompt]",
-      "give a task to an agent and watch it work",
-      () => import("./commands/run.js"),
-      NEW_TASK_FLAGS,
-    ),
-    command(
-      "dispatch [prompt]",
-      "give a task to an agent and print its id",
-      () => import("./commands/dispatch.js"),
-      NEW_TASK_FLAGS,
-    ),
+    command("run [prompt]", "give a task to an agent and watch it work", () => import("./commands/run.js"), [
+      ISSUE,
+      ...NEW_TASK_FLAGS,
+    ]),
+    command("dispatch [prompt]", "give a task to an agent and print its id", () => import("./commands/dispatch.js"), [
+      ISSUE,
+      ...NEW_TASK_FLAGS,
+    ]),
     command(
       "race [prompt]",
       "give one task to several agents and rank the results",

@@ -1,9 +1,10 @@
 // Text from agents and commands, made harmless for a terminal.
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: finding them is this file's job
 
+export { exactText } from "../protocol/exact-text.js";
+
 const SEQUENCES = /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[()][0-~]/g;
 const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
-const UNSEEN = /(?![\n\t ])[\p{Cc}\p{Cf}\p{Z}]/gu;
 const COLOURS = /\x1b\[[0-9;]*m/g;
 
 /** For reading: without control sequences, control characters and overrides of the writing direction. */
@@ -17,14 +18,6 @@ export function safeText(text: string): string {
 /** The end of a piece of streamed text, if a control sequence begins there. */
 export function unfinishedSequence(text: string): string {
   return /\x1b(\[[0-?]{0,32})?$/.exec(text)?.[0] ?? "";
-}
-
-/** For approvals: invisible characters are escaped, never dropped. A dropped sequence could hide a command. */
-export function exactText(text: string): string {
-  return text.replace(UNSEEN, (character) => {
-    const code = character.codePointAt(0) ?? 0;
-    return code < 0x100 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u{${code.toString(16)}}`;
-  });
 }
 
 /** JSON escapes the first 32 control characters only. */

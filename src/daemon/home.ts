@@ -36,23 +36,28 @@ export function bindingError(cause: unknown): BatonError | undefined {
 }
 
 /**
- * Takes the home for this daemon alone. The lock is SQLite's on an empty file: the system frees it when the process
- * dies, so there is never a stale one to judge.
+ * Takes a lock in the home, and gives its release, or undefined if another process has it. The lock is SQLite's on an
+ * empty file: the system frees it when the process dies, so there is never a stale one to judge.
  */
-export function takeHome(folder: string): Home {
+export function tryLock(folder: string, name: string): (() => void) | undefined {
   let lock: Database.Database | undefined;
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    lock = new Database(join(folder, "daemon.lock"), { timeout: LOCK_PATIENCE_MS });
+    lock = new Database(join(folder, name), { timeout: LOCK_PATIENCE_MS });
     lock.pragma("journal_mode = MEMORY");
     lock.exec("BEGIN EXCLUSIVE");
+    return () => void lock?.close();
   } catch (error) {
     lock?.close();
-    if (error instanceof Database.SqliteError && error.code.startsWith("SQLITE_BUSY")) {
-      throw new BatonError("refused", `A daemon already runs on ${folder}. "baton agentd stop" ends it.`);
-    }
+    if (error instanceof Database.SqliteError && error.code.startsWith("SQLITE_BUSY")) return undefined;
     throw bindingError(error) ?? homeError(folder, error);
   }
+}
+
+/** Takes the home for this daemon alone. */
+export function takeHome(folder: string): Home {
+  const unlock = tryLock(folder, "daemon.lock");
+  if (!unlock) throw new BatonError("refused", `A daemon already runs on ${folder}. "baton agentd stop" ends it.`);
   const path = realpathSync(folder);
   const infoFile = join(path, "daemon.json");
   rmSync(infoFile, { force: true });
@@ -61,7 +66,7 @@ export function takeHome(folder: string): Home {
     writeInfo: (info) => writePrivately(infoFile, JSON.stringify(info)),
     release() {
       rmSync(infoFile, { force: true });
-      lock.close();
+      unlock();
     },
   };
 }

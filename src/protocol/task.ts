@@ -27,6 +27,8 @@ export interface TaskIssue {
 export interface IssueOrigin extends TaskIssue {
   /** Its author is not trusted, so it gets `--yes` and `project` mode only in the sandbox. */
   byStranger?: boolean;
+  /** When the label was set for which `baton watch` started the task. */
+  labelledAt?: number;
 }
 
 /** What a task is given at dispatch. Only `retarget` changes it. */

@@ -39,6 +39,7 @@ export const issue = z
     number: z.int().positive(),
     url: z.url({ protocol: /^https?$/ }).max(MAX_NAME_CHARS),
     byStranger: z.boolean().optional(),
+    labelledAt: z.int().optional(),
   })
   .optional();
 const dispatchFields = z.strictObject({
