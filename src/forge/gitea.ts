@@ -49,7 +49,6 @@ const review = z.object({
   state: text,
   html_url: text,
   submitted_at: time,
-  dismissed: z.boolean(),
   comments_count: z.int(),
 });
 // One of the two is 0: they are lines of the new file and of the old.
@@ -73,8 +72,8 @@ async function reviews(rest: Rest, number: number): Promise<ReviewComment[]> {
     const { id, user: author, body, html_url: url, submitted_at: createdAt } = each;
     const verdict = VERDICTS[each.state];
     if (!verdict) continue;
-    if (!each.dismissed && (body || verdict !== "commented"))
-      found.push({ id: `review-${id}`, author, body, url, createdAt, verdict });
+    // One that is dismissed counts too, because its author's next review dismisses it.
+    if (body || verdict !== "commented") found.push({ id: `review-${id}`, author, body, url, createdAt, verdict });
     if (each.comments_count === 0) continue;
     const lines = await rest.call("GET", `/pulls/${number}/reviews/${id}/comments`, listOf(lineComment));
     for (const comment of lines.sort((a, b) => a.id - b.id)) {

@@ -52,14 +52,8 @@ const repository = (name: string) => ({
   default_branch: "main",
 });
 
-export const label = (name: string) => ({
-  ...node(1),
-  name,
-  ...each("archived_at archived_by", null),
-  description: null,
-  color: "336699",
-  default: false,
-});
+const briefLabel = (name: string) => ({ ...node(1), name, description: null, color: "336699", default: false });
+export const label = (name: string) => ({ ...briefLabel(name), ...each("archived_at archived_by", null) });
 
 const topic = ({ id, number, page, author, title, body, state, labels, created_at, updated_at }: Json) => ({
   ...node(id),
@@ -71,7 +65,7 @@ const topic = ({ id, number, page, author, title, body, state, labels, created_a
   title,
   body: body || null,
   state,
-  labels: labels.map(label),
+  labels: labels.map(briefLabel),
   locked: false,
   author_association: "NONE",
   created_at,
