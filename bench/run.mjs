@@ -7,9 +7,10 @@ import { parseArgs } from "node:util";
 import { table } from "./figures.mjs";
 import { pathOf } from "./processes.mjs";
 import { commands } from "./suites/commands.mjs";
+import { huge, large } from "./suites/large.mjs";
 import { latency } from "./suites/latency.mjs";
 import { compareClients, PEERS, WORKLOADS } from "./suites/library.mjs";
-import { proof } from "./suites/proof.mjs";
+import { overhead, proof } from "./suites/proof.mjs";
 import { sandbox } from "./suites/sandbox.mjs";
 import { longTask, storedTasks } from "./suites/scale.mjs";
 import { crowd, supervised } from "./suites/supervised.mjs";
@@ -24,6 +25,9 @@ const SUITES = {
   latency,
   sandbox,
   proof,
+  overhead,
+  large,
+  huge,
   stored: storedTasks,
   entries: longTask,
 };

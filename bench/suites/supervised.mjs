@@ -40,7 +40,7 @@ export async function supervised(options) {
   const measure = `Supervised task of ${turns} turns, CPU`;
   const peer = bestPeer(figures, "cpuMs");
   const { cpuMs } = figures.daemon;
-  return { targets: [peer ? ratioRow(measure, cpuMs, peer, 1) : [measure, amount(cpuMs, "ms"), "", "", "", ""]] };
+  return { targets: [peer ? ratioRow(measure, cpuMs, peer, 0.8) : [measure, amount(cpuMs, "ms"), "", "", "", ""]] };
 }
 
 export async function crowd() {

@@ -10,7 +10,7 @@ import { runShell } from "../process/shell.js";
 import { commandEnvironment, type Environment } from "../protocol/environment.js";
 import type { Check } from "../protocol/settings.js";
 import type { CheckResult } from "../protocol/task.js";
-import { copiedFiles, copyInto } from "../workspace/copy.js";
+import { copyInto, digestOfCopies } from "../workspace/copy.js";
 import { readable, splitRecords, statOf } from "../workspace/paths.js";
 import { redirectEnvironment } from "../workspace/redirect-environment.js";
 import { copyPaths, keyOf, ProofCache } from "./cache.js";
@@ -168,11 +168,7 @@ export class Lab {
     const { env, repository, workspace } = this.#options;
     const variables = commandEnvironment(env, { taskId: "", port: undefined, extra: workspace.env });
     const lasting = Object.entries(variables).filter(([name]) => !INCIDENTAL.test(name));
-    if (workspace.copy.length > 0) await this.#switchTo(this.#options.base);
-    const copied = [...copiedFiles(this.checkout)].map((path) => {
-      const file = statOf(join(repository, readable(path)));
-      return [path, file?.size, file?.mtimeMs];
-    });
+    const copied = await digestOfCopies(repository, workspace.copy);
     this.#context = keyOf([repository, process.version, lasting.sort(), copied, this.#sandbox !== undefined]);
     return this.#context;
   }

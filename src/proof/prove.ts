@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { type Finding, isDoubt, type Proof } from "../protocol/proof.js";
 import type { Check } from "../protocol/settings.js";
 import type { CheckResult } from "../protocol/task.js";
-import { copiedFiles } from "../workspace/copy.js";
+import { copiedFiles } from "../workspace/copied-files.js";
 import { readable } from "../workspace/paths.js";
 import { addedLinesOf, Change } from "./change.js";
 import { fitting } from "./checkout.js";

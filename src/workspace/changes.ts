@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { copyFileSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { copiedFiles } from "./copy.js";
+import { copiedAmong } from "./copied-files.js";
+import { trackedCopies } from "./copy.js";
 import { type Environment, git, type Pinned } from "./git.js";
 import { joinRecords, type RawPath, readable, readLine, statOf } from "./paths.js";
 import { readStatus, type StatusEntry } from "./status.js";
@@ -46,9 +47,8 @@ export async function readChanges(open: OpenWorktree): Promise<Changes> {
   if (head === undefined) {
     throw new WorkspaceError("refused", `${open.path} is on a branch with no commit. Check out a commit there.`);
   }
-  const copied = copiedFiles(open);
-  const tracked = copied.size > 0 ? (await git(open, ["ls-files", "-z"])).stdout.toString("latin1").split("\0") : [];
-  const leaked = tracked.filter((path) => copied.has(path));
+  const paths = status.entries.map(({ path }) => path);
+  const [copied, leaked] = await Promise.all([copiedAmong(open, paths), trackedCopies(open, open.copied)]);
   const entries: StatusEntry[] = [];
   const nested: string[] = [];
   for (const entry of status.entries) {

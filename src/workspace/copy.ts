@@ -1,77 +1,143 @@
-import { constants, existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { copyFile, mkdir, readlink, rename, rm, stat, symlink } from "node:fs/promises";
+// Copies what `workspace.copy` names from the user's checkout. The files are gathered beside their destination and then
+// renamed into it, by whole folders where possible, so that a crash leaves no partial file.
+import { createHash } from "node:crypto";
+import { constants, existsSync, mkdirSync, readdirSync, readlinkSync, renameSync } from "node:fs";
+import { copyFile, stat, symlink } from "node:fs/promises";
 import { dirname, isAbsolute, join } from "node:path";
 import { realPath } from "../process/real-path.js";
+import { removeFolder } from "../process/remove-folder.js";
+import { copiedAmong, extendRecord, recordCopiedFiles } from "./copied-files.js";
 import { checkCopyPatterns } from "./copy-patterns.js";
 import { git, type Pinned } from "./git.js";
 import { isWithin, joinRecords, type RawPath, raw, readable, splitRecords, statOf } from "./paths.js";
 import { WorkspaceError } from "./workspace-error.js";
 
-const RECORD = "baton-copied";
 const MAX_COPIED_FILES = 200_000;
+const FILES_IN_A_BATCH = 128;
+/** Without EXCL, Node truncates the new file, and ext4 then writes it to the disk at once. */
+const NEW_FILE = constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE;
 
-/** The files that were copied in, and so are never committed. */
-export function copiedFiles({ gitDir }: Pinned): Set<RawPath> {
-  return new Set(existsSync(join(gitDir, RECORD)) ? splitRecords(readFileSync(join(gitDir, RECORD))) : []);
-}
+export const stageOf = (path: string): string => `${path}.copying`;
 
-export function recordCopiedFiles({ gitDir }: Pinned, files: Iterable<RawPath>): void {
-  writeFileSync(join(gitDir, `${RECORD}.new`), joinRecords([...files]));
-  renameSync(join(gitDir, `${RECORD}.new`), join(gitDir, RECORD));
-}
+const pathspecsOf = (patterns: string[]): string[] =>
+  patterns.flatMap((pattern) => [`:(glob)${pattern}`, `:(glob)${pattern}/**`]);
 
 export async function untrackedMatches(repository: string, patterns: string[], ...flags: string[]): Promise<RawPath[]> {
-  const specs = patterns.flatMap((pattern) => [`:(glob)${pattern}`, `:(glob)${pattern}/**`]);
-  return splitRecords((await git(repository, ["ls-files", "-z", "--others", ...flags, "--", ...specs])).stdout);
+  const args = ["ls-files", "-z", "--others", ...flags, "--", ...pathspecsOf(patterns)];
+  return splitRecords((await git(repository, args)).stdout);
 }
 
-async function matchingFiles(repository: string, patterns: string[]): Promise<Set<string>> {
-  const listed = await untrackedMatches(repository, patterns);
-  if (listed.length > MAX_COPIED_FILES) {
+/** The copied files that are in the index. */
+export async function trackedCopies(place: Pinned, patterns: string[]): Promise<RawPath[]> {
+  if (patterns.length === 0) return [];
+  const { stdout } = await git(place, ["ls-files", "-z", "--", ...pathspecsOf(checkCopyPatterns(patterns))]);
+  return [...(await copiedAmong(place, splitRecords(stdout)))];
+}
+
+/** The paths that the patterns name, in batches. They wait as bytes, which take a fraction of the memory of strings. */
+async function* matchingPaths(repository: string, given: string[]): AsyncGenerator<string[]> {
+  const patterns = checkCopyPatterns(given);
+  // A plain path also names a file that git does not list, such as one inside a submodule.
+  const plain = new Set(patterns.map(raw));
+  const [batches, batch]: [Buffer[], RawPath[]] = [[], []];
+  let count = 0;
+  const onRecord = (path: RawPath): void => {
+    if (++count > MAX_COPIED_FILES || plain.has(path)) return;
+    if (batch.push(path) === FILES_IN_A_BATCH) batches.push(joinRecords(batch.splice(0)));
+  };
+  await git(repository, ["ls-files", "-z", "--others", "--", ...pathspecsOf(patterns)], { onRecord });
+  if (count > MAX_COPIED_FILES) {
     const fix = "Narrow the patterns, and build the rest in workspace.setup.";
     throw new WorkspaceError("usage", `workspace.copy matches more than ${MAX_COPIED_FILES} files. ${fix}`);
   }
-  // A plain path also names a file that git does not list, such as one inside a submodule.
-  const files = [...listed.map(readable), ...patterns];
-  return new Set(files.filter((file) => statOf(join(repository, file))?.isDirectory() === false));
+  for (const bytes of [...batches, joinRecords([...batch, ...plain])]) yield splitRecords(bytes).map(readable);
+}
+
+/** It changes when a file that would be copied does. */
+export async function digestOfCopies(repository: string, patterns: string[]): Promise<string> {
+  const hash = createHash("sha256");
+  for await (const paths of patterns.length > 0 ? matchingPaths(repository, patterns) : []) {
+    for (const path of paths) {
+      const file = statOf(join(repository, path));
+      if (file?.isDirectory() === false) hash.update(`${path}\0${file.size} ${file.mtimeMs}\0`);
+    }
+  }
+  return hash.digest("hex");
 }
 
 /** For a worktree whose record was lost: all that would be copied and is not tracked counts as copied. */
 export async function recallCopiedFiles(place: Pinned, repository: string, patterns: string[]): Promise<void> {
   if (patterns.length === 0) return;
-  const tracked = new Set(splitRecords((await git(place, ["ls-files", "-z"])).stdout));
-  const matching = [...(await matchingFiles(repository, patterns))].map(raw);
-  recordCopiedFiles(
-    place,
-    matching.filter((path) => !tracked.has(path)),
-  );
+  const files = new Set<RawPath>();
+  for await (const paths of matchingPaths(repository, patterns)) {
+    for (const path of paths) if (statOf(join(repository, path))?.isDirectory() === false) files.add(raw(path));
+  }
+  await git(place, ["ls-files", "-z"], { onRecord: (tracked) => files.delete(tracked) });
+  recordCopiedFiles(place, files);
 }
 
-/** Copies what the patterns match in the user's checkout. It never replaces a file. */
+/** Makes the stage's folder for `file`, and says whether the worktree has that folder too. */
+function prepareFolder(root: string, file: string): boolean {
+  const folder = dirname(join(root, file));
+  if (!isWithin(realPath(folder), root)) {
+    const fix = "Take it out of workspace.copy.";
+    throw new WorkspaceError("usage", `${file} cannot be copied: a link on its way leaves the worktree. ${fix}`);
+  }
+  mkdirSync(dirname(join(stageOf(root), file)), { recursive: true });
+  return existsSync(folder);
+}
+
+/** Keeps a link only if it resolves in the worktree. Otherwise the agent would edit the user's file through it. */
+async function stageLink(root: string, repository: string, file: string, links: Set<string>): Promise<void> {
+  const [from, to] = [join(repository, file), join(stageOf(root), file)];
+  const link = readlinkSync(from);
+  const linked = join(dirname(file), link);
+  const leadsToFile = (await stat(from).catch(() => undefined))?.isFile();
+  const isThere = links.has(linked) || [root, stageOf(root)].some((folder) => existsSync(join(folder, linked)));
+  if (!isAbsolute(link) && isWithin(join(root, linked), root) && (!leadsToFile || isThere)) await symlink(link, to);
+  else if (leadsToFile) await copyFile(from, to, NEW_FILE);
+}
+
+function moveInto(from: string, to: string): void {
+  for (const entry of readdirSync(from, { withFileTypes: true })) {
+    const source = join(from, entry.name);
+    const target = entry.isDirectory() ? realPath(join(to, entry.name)) : join(to, entry.name);
+    if (!statOf(target)) renameSync(source, target);
+    else if (entry.isDirectory()) moveInto(source, target);
+  }
+}
+
+/** It never replaces a file. */
 export async function copyInto(place: Pinned, repository: string, patterns: string[]): Promise<void> {
-  const matching = await matchingFiles(repository, checkCopyPatterns(patterns));
-  const files = [...matching].filter((file) => !statOf(join(place.path, file)));
-  recordCopiedFiles(place, new Set([...copiedFiles(place), ...files.map(raw)]));
-  for (const file of files) {
-    const [from, to] = [join(repository, file), join(place.path, file)];
-    if (!isWithin(realPath(dirname(to)), place.path)) {
-      const fix = "Take it out of workspace.copy.";
-      throw new WorkspaceError("usage", `${file} cannot be copied: a link on its way leaves the worktree. ${fix}`);
-    }
-    await mkdir(dirname(to), { recursive: true });
-    const link = statOf(from)?.isSymbolicLink() ? await readlink(from) : undefined;
-    const linked = link === undefined || isAbsolute(link) ? undefined : join(dirname(file), link);
-    const source = await stat(from).catch(() => undefined);
-    // Keep a symlink only if it resolves in the worktree. Otherwise the agent would edit the user's file through it.
-    const staysInside = linked !== undefined && isWithin(join(place.path, linked), place.path);
-    if (link && staysInside && (!source?.isFile() || matching.has(linked) || existsSync(join(place.path, linked)))) {
-      await symlink(link, to);
-    } else if (source?.isFile()) {
-      // Copy to a temporary name first, so that a crash leaves no partial file.
-      const partial = `${place.path}.copying`;
-      await rm(partial, { force: true });
-      await copyFile(from, partial, constants.COPYFILE_FICLONE);
-      await rename(partial, to);
-    }
+  const [root, stage] = [place.path, stageOf(place.path)];
+  const links = new Set<string>();
+  let folder = { path: "", exists: true };
+  const isWanted = (file: string): boolean => {
+    const source = statOf(`${repository}/${file}`);
+    if (!source?.isFile() && !source?.isSymbolicLink()) return false;
+    const isNext = dirname(file) !== folder.path;
+    if ((isNext || folder.exists) && statOf(`${root}/${file}`)) return false;
+    if (isNext) folder = { path: dirname(file), exists: prepareFolder(root, file) };
+    if (source.isSymbolicLink()) links.add(file);
+    return true;
+  };
+  const copy = (file: string): unknown =>
+    links.has(file) || copyFile(`${repository}/${file}`, `${stage}/${file}`, NEW_FILE);
+
+  await removeFolder(stage);
+  mkdirSync(stage);
+  try {
+    await extendRecord(place, async (add) => {
+      for await (const paths of matchingPaths(repository, patterns)) {
+        const files = paths.filter(isWanted);
+        // No copy may still be under way when a failure removes the stage.
+        const outcomes = await Promise.allSettled([add(files.map(raw)), ...files.map(copy)]);
+        for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+      }
+      for (const file of links) await stageLink(root, repository, file, links);
+    });
+    moveInto(stage, root);
+  } finally {
+    await removeFolder(stage);
   }
 }

@@ -5,6 +5,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { BoundedOutput } from "../process/bounded-output.js";
 import { sendSignal } from "../process/process-tree.js";
 import { searchFolders } from "../process/programs.js";
+import { type RawPath, recordSplitter } from "./paths.js";
 import { WorkspaceError } from "./workspace-error.js";
 
 export type Environment = Record<string, string | undefined>;
@@ -27,6 +28,8 @@ export interface GitOptions {
   allow?: number[] | "any";
   /** Stops git once it has printed this much. */
   cutAtBytes?: number;
+  /** Takes each NUL-ended record as it comes, in place of `stdout`, so that a large listing is never held whole. */
+  onRecord?: (record: RawPath) => void;
   /** Stops git, and the filters and hooks that it has started. */
   signal?: AbortSignal;
   /** Takes over git's standard input, for a command that answers while it reads. */
@@ -141,8 +144,10 @@ function runOnce(cwd: string, args: string[], env: Environment, options: GitOpti
         killed: code === null && !stopped,
       });
     };
+    const split = options.onRecord && recordSplitter(options.onRecord);
     child.stdout.on("data", (chunk: Buffer) => {
       if (stopped) return;
+      if (split) return split(chunk);
       chunks.push(chunk);
       bytes += chunk.length;
       if (bytes > (options.cutAtBytes ?? Infinity)) stop(0, "");

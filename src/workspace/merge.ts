@@ -2,7 +2,7 @@ import { createReadStream, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readChanges } from "./changes.js";
 import { commitChanges, mergeHeads, reset } from "./commit.js";
-import { copiedFiles, recordCopiedFiles } from "./copy.js";
+import { copiedFiles, recordCopiedFiles } from "./copied-files.js";
 import { complaint, type Environment, git } from "./git.js";
 import { onDisk, readable, readLine, splitRecords, statOf } from "./paths.js";
 import { commitId, isAncestor, OWN_IDENTITY } from "./refs.js";
@@ -45,9 +45,10 @@ export async function conflictsBetween(repository: string, a: string, b: string)
 export async function yieldCopiedFiles(open: OpenWorktree, incoming: string): Promise<void> {
   const copied = copiedFiles(open);
   if (copied.size === 0) return;
-  for (const path of splitRecords((await git(open, ["ls-tree", "-r", "-z", "--name-only", incoming])).stdout)) {
-    if (copied.delete(path) && statOf(onDisk(open.path, path))?.isFile()) rmSync(onDisk(open.path, path));
-  }
+  const tracked: string[] = [];
+  const onRecord = (path: string): unknown => copied.delete(path) && tracked.push(path);
+  await git(open, ["ls-tree", "-r", "-z", "--name-only", incoming], { onRecord });
+  for (const path of tracked) if (statOf(onDisk(open.path, path))?.isFile()) rmSync(onDisk(open.path, path));
   recordCopiedFiles(open, copied);
 }
 

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { removeFolder } from "../process/remove-folder.js";
 import { readChanges, restoreBranch } from "./changes.js";
 import { commitChanges } from "./commit.js";
+import { stageOf } from "./copy.js";
 import { git } from "./git.js";
 import { withLock } from "./locks.js";
 import { statOf } from "./paths.js";
@@ -64,7 +65,7 @@ async function checkRemains({ branch }: Located, gitDir: string): Promise<Remova
 async function remove(found: Located, message: string): Promise<Removal> {
   const { path } = found;
   const trash = `${path}.removing`;
-  await removeFolder(trash);
+  for (const leftover of [trash, stageOf(path)]) await removeFolder(leftover);
   if (!found.gitDir && hasFiles(path)) return remove(await repair(found), message);
   const { gitDir } = found;
   const used = gitDir !== undefined && isReady(gitDir);

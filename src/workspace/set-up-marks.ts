@@ -1,7 +1,7 @@
 // What a worktree's git directory remembers of its set-up, so that a restart does not lose it.
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { copiedFiles } from "./copy.js";
+import { copiedAmong } from "./copied-files.js";
 import { git } from "./git.js";
 import { joinRecords, type RawPath, readable, splitRecords } from "./paths.js";
 import { type OpenWorktree, RESTORED, type Worktree, withWorktree } from "./worktree.js";
@@ -35,8 +35,12 @@ export function ignoredSinceSetUp(tree: Worktree): Promise<string[]> {
   return withWorktree(tree, "read", async (open) => {
     const mark = join(open.gitDir, IGNORED_AFTER_SET_UP);
     if (!existsSync(mark)) return [];
-    const known = new Set([...splitRecords(readFileSync(mark)), ...copiedFiles(open)]);
+    const known = new Set(splitRecords(readFileSync(mark)));
     const fresh = (await listIgnored(open)).filter((path) => !known.has(path) && !BY_PRODUCT.test(basename(path)));
-    return fresh.slice(0, MAX_NAMED).map(readable);
+    const copied = await copiedAmong(open, fresh);
+    return fresh
+      .filter((path) => !copied.has(path))
+      .slice(0, MAX_NAMED)
+      .map(readable);
   });
 }

@@ -3,7 +3,7 @@ import { mkdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { realPath } from "../process/real-path.js";
 import { type Environment, git, type Pinned } from "./git.js";
-import { gitPointer, isWithin, parentsOf, readable, readLine, splitRecords, statOf } from "./paths.js";
+import { gitPointer, isWithin, onDisk, parentsOf, type RawPath, readable, readLine, statOf } from "./paths.js";
 import { resolveCommit } from "./refs.js";
 import { readStatus } from "./status.js";
 
@@ -21,11 +21,20 @@ interface Source {
   env?: Environment;
 }
 
-async function listIndex(place: Pinned): Promise<{ path: string; gitlink?: string }[]> {
-  return splitRecords((await git(place, ["ls-files", "-z", "--stage"])).stdout).map((record) => ({
-    path: readable(record.slice(record.indexOf("\t") + 1)),
-    gitlink: /^160000 (\w+) 0/.exec(record)?.[1],
-  }));
+/** The commit of each submodule in the index. `onFolder` hears once of each folder that holds an entry. */
+async function readGitlinks(place: Pinned, onFolder?: (folder: RawPath) => void): Promise<Map<string, string>> {
+  const gitlinks = new Map<string, string>();
+  let previous = "";
+  const onRecord = (record: string): void => {
+    const path = record.slice(record.indexOf("\t") + 1);
+    const commit = /^160000 (\w+) 0/.exec(record)?.[1];
+    if (commit) gitlinks.set(readable(path), commit);
+    // The index is sorted, so the entries of a folder follow one another.
+    for (const folder of onFolder ? parentsOf(path) : []) if (!previous.startsWith(`${folder}/`)) onFolder?.(folder);
+    previous = path;
+  };
+  await git(place, ["ls-files", "-z", "--stage"], { onRecord });
+  return gitlinks;
 }
 
 /** The submodule at this folder, unless its git directory is one that an agent could have written. */
@@ -79,7 +88,7 @@ export async function updateSubmodules(place: Pinned, source: Source, depth = 0)
   if (depth >= MAX_SUBMODULE_DEPTH || !statOf(join(place.path, ".gitmodules"))?.isFile()) return [];
   const listed = await git(place, ["config", "-z", "--no-includes", "--file=.gitmodules", "--list"], { allow: "any" });
   const settings = new Map(listed.text.split("\0").map((entry) => entry.split("\n", 2) as [string, string]));
-  const gitlinks = new Map((await listIndex(place)).map(({ path, gitlink }) => [path, gitlink]));
+  const gitlinks = await readGitlinks(place);
   const parentUrl = (await originOf(place)) || source.checkout;
   const notes: string[] = [];
   for (const [key, relative] of settings) {
@@ -139,12 +148,13 @@ export async function submodulesWithCommits(gitDir: string, folder = ""): Promis
 
 /** The folders whose content no commit of this repository can hold: edited submodules and nested repositories. */
 export async function foldersWithOwnWork(place: Pinned): Promise<string[]> {
-  const index = await listIndex(place);
-  const folders = new Set(index.flatMap(({ path }) => parentsOf(path)));
-  const found = [...folders].filter((folder) => statOf(join(place.path, folder, ".git")));
-  for (const { path: relative, gitlink } of index) {
+  const found: string[] = [];
+  const gitlinks = await readGitlinks(place, (folder) => {
+    if (statOf(onDisk(place.path, `${folder}/.git`))) found.push(readable(folder));
+  });
+  for (const relative of gitlinks.keys()) {
     const path = join(place.path, relative);
-    if (!gitlink || !statOf(path)?.isDirectory() || readdirSync(path).length === 0) continue;
+    if (!statOf(path)?.isDirectory() || readdirSync(path).length === 0) continue;
     const module = trusted(place, path);
     if (module && !existsSync(join(module.gitDir, "index")) && readdirSync(path).length === 1) continue;
     if (!module || (await readStatus(module, "normal")).entries.length > 0) found.push(relative);

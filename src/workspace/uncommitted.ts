@@ -38,8 +38,10 @@ export async function commitUncommitted(
   const entries = all.filter(({ path }) => !copied.has(path) && !path.endsWith("/") && path !== ".baton/config.yaml");
   if (head === undefined || entries.length === 0) return undefined;
   const tree = await snapshotTree(place, { head, entries, leaked: [], nested: [], dirty: true });
-  const [changes, index] = await Promise.all([changesBetween(place, head, tree), readIndex(place)]);
+  const changes = await changesBetween(place, head, tree);
   if (changes.length === 0) return undefined;
+  const changed = new Set(changes.map(({ path }) => path));
+  const index = await readIndex(place, {}, (path) => changed.has(path));
   const trailers = changes.flatMap(({ path, from, to }) => {
     const staged = index.get(path)?.entry;
     return staged && staged !== from && staged !== to ? `${DRAFT_TRAILER}: ${staged}\n` : [];

@@ -203,6 +203,22 @@ describe("copied files", () => {
     expect(filesAt(repository, commit)).toEqual([".env.example", ".env.sample", ".gitignore", "app/a.txt"]);
   });
 
+  test("come in their hundreds, into folders that are new or there, and replace nothing", async () => {
+    const repository = makeRepository({ "deps/0/tracked": "committed" });
+    const names = Array.from({ length: 700 }, (_, n) => `deps/${n % 7}/${"long-name-".repeat(12)}${n}`);
+    writeFiles(repository, { ...Object.fromEntries(names.map((name) => [name, name])), "deps/0/tracked": "edited" });
+    symlinkSync(names[1].slice("deps/".length), join(repository, "deps/link"));
+    const { tree, base } = await startTree(repository, ["deps", names[0]]);
+    expect(names.map((name) => read(tree.path, name))).toEqual(names);
+    expect([read(tree.path, "deps/0/tracked"), read(tree.path, "deps/link")]).toEqual(["committed", names[1]]);
+    expect(lstatSync(join(tree.path, "deps/link")).isSymbolicLink()).toBe(true);
+    expect(existsSync(`${tree.path}.copying`)).toBe(false);
+    expect(await worktreeStatus(tree)).toEqual({ head: base, dirty: false });
+
+    git(tree.path, "add", "--all");
+    expect(filesAt(repository, (await commitAll(tree, "Save")).commit)).toEqual(["deps/0/tracked"]);
+  });
+
   test("are links only where the link stays inside", async () => {
     const [repository, outside] = [makeRepository(), scratchFolder()];
     writeFiles(outside, { secret: "s" });

@@ -5,7 +5,7 @@ import { type Environment, git, type Pinned } from "../git.js";
 import { onDisk, parentsOf, type RawPath, readable, splitRecords, statOf } from "../paths.js";
 import { stagedDrafts } from "../uncommitted.js";
 import { type Entry, FOLDER, fingerprint } from "./files.js";
-import { type Change, changesBetween, readIndex, setEntries, UNMERGED, withIndex } from "./index-file.js";
+import { type Change, changesBetween, type Index, readIndex, setEntries, UNMERGED, withIndex } from "./index-file.js";
 
 /** A change, and what it takes on disk. */
 export interface Move extends Change {
@@ -87,8 +87,17 @@ async function readDisk(root: string, changes: Change[], like: string): Promise<
   return found;
 }
 
+/** The checkout's index, as far as it can bear on these changes: at their paths, above them and below them. */
+export function readIndexAround(place: Pinned, changes: Change[]): Promise<Index> {
+  const changed = new Set(changes.map(({ path }) => path));
+  const above = new Set([...changed].flatMap(parentsOf));
+  const isNear = (path: RawPath): boolean =>
+    changed.has(path) || above.has(path) || parentsOf(path).some((parent) => changed.has(parent));
+  return readIndex(place, {}, isNear);
+}
+
 /** What is staged and would be lost, or is in conflict. */
-export function stagedInTheWay(index: Awaited<ReturnType<typeof readIndex>>, changes: Change[]): RawPath[] {
+export function stagedInTheWay(index: Index, changes: Change[]): RawPath[] {
   const changed = new Set(changes.map(({ path }) => path));
   const added = new Set(changes.filter(({ from }) => !from).map(({ path }) => path));
   const folders = new Set([...added].flatMap(parentsOf));
@@ -107,11 +116,11 @@ export async function examine(
   examination: Examination,
 ): Promise<{ moves: Move[]; inTheWay: RawPath[] }> {
   const root = place.path;
-  const [committed, index, ...edits] = await Promise.all([
+  const [committed, ...edits] = await Promise.all([
     changesBetween(place, examination.from, examination.to),
-    readIndex(place),
     ...(examination.included ?? []).map((commit) => changesBetween(place, `${commit}^`, commit)),
   ]);
+  const index = await readIndexAround(place, committed);
   const taken = new Map(edits.flat().map(({ path, to }) => [path, to]));
   const drafts = await stagedDrafts(place, examination.included ?? []);
   const changes = committed.map((change) => {

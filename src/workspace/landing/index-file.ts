@@ -34,18 +34,24 @@ export const withIndex = (file: string): GitOptions => ({
   config: { "index.sparse": "false" },
 });
 
+export type Index = Map<RawPath, { entry: Entry; skipped: boolean }>;
+
+/** The entries that are in conflict, and those at the wanted paths. */
 export async function readIndex(
   place: Pinned,
   options?: GitOptions,
-): Promise<Map<RawPath, { entry: Entry; skipped: boolean }>> {
-  const records = splitRecords((await git(place, ["ls-files", "-z", "--stage", "-t"], options)).stdout);
-  return new Map(
-    records.map((record) => {
-      const tab = record.indexOf("\t");
-      const [tag, mode, id, stage] = record.slice(0, tab).split(" ");
-      return [record.slice(tab + 1), { entry: stage === "0" ? `${mode} ${id}` : UNMERGED, skipped: tag === "S" }];
-    }),
-  );
+  isWanted: (path: RawPath) => boolean = () => true,
+): Promise<Index> {
+  const index: Index = new Map();
+  const onRecord = (record: string): void => {
+    const tab = record.indexOf("\t");
+    const [path, merged] = [record.slice(tab + 1), record[tab - 1] === "0"];
+    if (merged && !isWanted(path)) return;
+    const [tag, mode, id] = record.split(" ", 3);
+    index.set(path, { entry: merged ? `${mode} ${id}` : UNMERGED, skipped: tag === "S" });
+  };
+  await git(place, ["ls-files", "-z", "--stage", "-t"], { ...options, onRecord });
+  return index;
 }
 
 /** Gives each path its `to` entry in an index file, which need not exist. */

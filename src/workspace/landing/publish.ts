@@ -16,9 +16,9 @@ import { holds, tipOf } from "../refs.js";
 import { checkBranchName, commonDirOf, operationInProgress } from "../repository.js";
 import { editsLeftBehind } from "../uncommitted.js";
 import { namePaths } from "../workspace-error.js";
-import { examine, stagedInTheWay } from "./examine.js";
+import { examine, readIndexAround, stagedInTheWay } from "./examine.js";
 import { type HookOptions, Hooks } from "./hooks.js";
-import { draftIndex, readIndex, withIndex } from "./index-file.js";
+import { draftIndex, withIndex } from "./index-file.js";
 import { Busy, type LandingRecord, withRecord } from "./record.js";
 import { settle } from "./recover.js";
 import { updateRefs } from "./ref-transaction.js";
@@ -120,7 +120,7 @@ async function moveCheckout(record: LandingRecord, request: PublishRequest, chec
 
   await record.lockIndex(checkout);
   requireNoOperation(checkout);
-  const index = await readIndex(checkout);
+  const index = await readIndexAround(checkout, moves);
   const restaged = moves.some(({ path, from }) => index.get(path)?.entry !== from);
   if (restaged || stagedInTheWay(index, moves).length > 0 || !(await isOnTarget(checkout, target)))
     throw new Switched();
