@@ -1,9 +1,14 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { sandboxProblem } from "../src/process/sandbox.js";
 import { startMockServer } from "../src/testing/index.js";
-import { makeCli } from "./support/cli.js";
-import { git, makeRepository, scratchFolder, writeFiles } from "./support/repository.js";
+import { CLI, makeCli } from "./support/cli.js";
+import { startFleet } from "./support/fleet.js";
+import { POSTGRES, startPostgres } from "./support/postgres.js";
+import { commitFiles, git, makeRepository, scratchFolder, writeFiles } from "./support/repository.js";
+import { requirement } from "./support/requirement.js";
 import { bash, openSupervisor, plainEnv, say, script, write } from "./support/supervise.js";
 
 const PROMPT = "Make slug turn spaces into dashes";
@@ -23,11 +28,8 @@ const solution = (source, ...cases) => [
   write("slug.test.js", tests(...cases)),
   say("Fix slug."),
 ];
-const RIGHT = solution(code('\n  .split(" ")\n  .join("-")'), LOWERS, ONE_SPACE, [
-  "many spaces",
-  'slug("a b c")',
-  "a-b-c",
-]);
+const RIGHT_CODE = code('\n  .split(" ")\n  .join("-")');
+const RIGHT = solution(RIGHT_CODE, LOWERS, ONE_SPACE, ["many spaces", 'slug("a b c")', "a-b-c"]);
 // It is the smaller change, and its test of its own helper fails on every other solution.
 const SHALLOW = solution(code('.replace(" ", "-")', 'exports.dash = () => "-";\n'), LOWERS, ONE_SPACE, [
   "helper",
@@ -47,9 +49,9 @@ async function configFor(scripts) {
   return { providers, executors: { crashing: { command: process.execPath, args: ["-e", "process.exit(3)"] } } };
 }
 
-async function open(scripts, more = {}) {
+async function open(scripts, more = {}, files = {}) {
   const { client, repository } = await openSupervisor({
-    files: FILES,
+    files: { ...FILES, ...files },
     config: { ...(await configFor(scripts)), ...more },
   });
   const race = { prompt: PROMPT, repository, env: plainEnv, yes: true, checks: [CHECK] };
@@ -114,6 +116,97 @@ test("it survives a kill -9 of the daemon, and of the command", async () => {
   const live = (await cli.json("tasks")).filter(({ state }) => state === "waiting_review");
   expect(live).toEqual([]);
 }, 120_000);
+
+const noSandbox = await sandboxProblem();
+test.runIf(process.platform === "linux" && requirement(!noSandbox, "A working bubblewrap", noSandbox))(
+  "a sandboxed winner that conflicts with the target goes back to its agent, and then merges",
+  async () => {
+    const resolved = write("slug.js", `// Slugs.\n${RIGHT_CODE}`);
+    const { client, repository, start } = await open({
+      right: [...RIGHT, resolved, say("Resolved.")],
+      shallow: SHALLOW,
+    });
+    const [shallow, right] = await start(["shallow/m", "right/m"], { autoMerge: true, sandbox: true });
+    commitFiles(repository, { "slug.js": `// Slugs.\n${code(".trim()")}` });
+
+    const { ranking } = await client.rank(right.group);
+
+    expect(ranking[0]).toMatchObject({ task: right.id, why: expect.stringContaining('fails "many spaces"') });
+    expect((await client.wait(right.id)).state).toBe("completed");
+    expect(git(repository, "show", "main:slug.js")).toMatch(/^\/\/ Slugs[^<]*join/);
+    for await (const _ of client.events(right.id));
+    expect((await client.task(shallow.id)).state).toBe("stopped");
+    expect((await client.rank(right.group)).ranking[0].task).toBe(right.id);
+  },
+  120_000,
+);
+
+test("a test that needs a package which its author added does not count against the others", async () => {
+  const manifest = (more) => JSON.stringify({ name: "slug", devDependencies: more }, null, 2);
+  const setup =
+    "grep -q left-pad package.json && mkdir -p node_modules && touch node_modules/left-pad.js || rm -rf node_modules";
+  const padded = [
+    write("package.json", manifest({ "left-pad": "^1.0.0" })),
+    write("slug.js", RIGHT_CODE),
+    write("slug.test.js", `require("left-pad");\n${tests(LOWERS, ONE_SPACE)}`),
+    say("Fix slug."),
+  ];
+  const files = { "package.json": manifest({}), ".gitignore": "node_modules\n" };
+  const { client, start } = await open({ padded, right: RIGHT }, { workspace: { setup } }, files);
+  const tasks = await start(["padded/m", "right/m"]);
+
+  const { ranking } = await client.rank(tasks[0].group);
+
+  expect(tasks.map(({ evidence }) => evidence.proof.grade)).toEqual(["proven", "proven"]);
+  expect(ranking.map(({ why }) => why).join(" ")).not.toContain("fails");
+}, 60_000);
+
+const hasScript = requirement(
+  spawnSync("script", ["--version"]).status === 0,
+  "util-linux's script",
+  "Install it with: apt-get install bsdutils",
+);
+test.runIf(hasScript)(
+  "on a terminal each ticket is asked in turn, and Ctrl-C leaves the race to be resumed",
+  async () => {
+    const cli = makeCli({ cwd: makeRepository(FILES), env: { TERM: "xterm", SHELL: "/bin/sh" } });
+    const config = await configFor({ one: [bash("touch x"), say("Done.")], two: [bash("touch y"), say("Done.")] });
+    writeFiles(cli.home, { "config.yaml": JSON.stringify(config) });
+    const race = (words) =>
+      cli.launch("script", ["-qec", `exec '${process.execPath}' '${CLI}' race ${words}`, "/dev/null"]);
+
+    const left = race("Touch --with one/m --with two/m --with nobody");
+    const [, group] = /nobody could not start.*--resume (race-\w+)/s.exec(await left.until("[y]es"));
+    left.child.stdin.write("\x03");
+    expect(await left.result).toMatchObject({ code: 130, stdout: expect.stringContaining("Detached") });
+
+    const resumed = race(`--resume ${group}`);
+    const [elsewhere] = /\w{6}:perm-1/.exec(await resumed.until("[y]es"));
+    await cli.run("reply", elsewhere, "--deny");
+    await resumed.until(/\[y\]es.*touch [xy].*\[y\]es/s);
+    resumed.child.stdin.write("y\r");
+    const { code, stdout } = await resumed.result;
+
+    expect(code, stdout).toBe(0);
+    expect(stdout).toMatch(/1\. .*No check has judged it.*2\. .*It changed nothing/s);
+  },
+  60_000,
+);
+
+test.runIf(requirement(...POSTGRES))(
+  "a fleet says why it holds no race",
+  async () => {
+    const postgres = await startPostgres();
+    onTestFinished(() => postgres.remove());
+    const { user, client } = await startFleet(postgres);
+
+    const { code, stderr } = await user.run("race", PROMPT, "--with", "fake", "--with", "fake");
+
+    expect([code, stderr]).toEqual([1, expect.stringContaining("A fleet cannot hold a race, because")]);
+    expect(await client.tasks()).toEqual([]);
+  },
+  120_000,
+);
 
 test("a budget is shared by those that start, and a key starts nothing twice", async () => {
   const { client, start } = await open({ idle: [say("Nothing to do.")] });

@@ -6,6 +6,7 @@ import { Change, hunksOf, type Source } from "./change.js";
 import { Experiments, type Failure } from "./experiments.js";
 import { declaredName } from "./findings.js";
 import { type Lab, type LabOptions, withLab } from "./lab.js";
+import { isManifest } from "./manifests.js";
 import { dependencyFoldersIn } from "./not-in-commit.js";
 
 interface Solution {
@@ -34,13 +35,24 @@ const DECLARATIONS = [
   /^(\w+)\s*=/g,
   /^\s+(?:(?:public|static|async|get)\s+)*(?!(?:if|for|while|switch|catch)\b)(\w+)\([^)]*\)[^;={]*\{/g,
 ];
+const DEPENDENCY = /^\s*"?([@a-z][\w./-]*)(?:": "[\^~>\d]|": "\w+:|\s*[<>~=]=|\s*= ["{]|",?\s*$|\s*$)/i;
 const NEXT_TEST = /\n\s*(?:(?:test|it|describe)[.(]|(?:async )?def test|func Test|#\[test\]|@Test\b)/;
 
 const wordsOf = (text: string): Set<string> => new Set(text.match(/\w+/g));
 const stemOf = (path: string): string => basename(path).replace(/\..*/, "");
 const addedLines = (source: Source): string[] => hunksOf(source).flatMap(({ added }) => added);
 
-/** The modules and declarations that the change brings. */
+/** The packages that a manifest or a list of requirements gains. */
+function dependenciesAddedTo(source: Source): string[] {
+  if (!isManifest(source.path) && !/requirements[^/]*\.txt$/.test(source.path)) return [];
+  const known = new Set(source.before?.match(/[@\w][\w./-]*/g));
+  return addedLines(source).flatMap((line) => {
+    const name = DEPENDENCY.exec(line)?.[1];
+    return name && !known.has(name) ? name : [];
+  });
+}
+
+/** The modules, packages and declarations that the change brings. */
 function namesIntroducedBy({ code, files }: Change): string[] {
   const modules = files.filter(({ role, old }) => role === "code" && !old).map(({ path }) => stemOf(path));
   const declared = code.flatMap((source) => {
@@ -48,7 +60,7 @@ function namesIntroducedBy({ code, files }: Change): string[] {
     const matches = addedLines(source).flatMap((line) => DECLARATIONS.flatMap((each) => [...line.matchAll(each)]));
     return matches.flatMap(([, name = ""]) => (known.has(name) ? [] : name));
   });
-  return [...modules, ...declared].filter(Boolean);
+  return [...modules, ...code.flatMap(dependenciesAddedTo), ...declared].filter(Boolean);
 }
 
 /** The source of a test, or of all changed tests where it cannot be told apart, as when a file does not load. */

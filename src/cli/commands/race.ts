@@ -5,10 +5,11 @@ import { BatonError } from "../../protocol/errors.js";
 import { MAX_CONTESTANTS } from "../../protocol/race.js";
 import { mayStillFinish, type Task } from "../../protocol/task.js";
 import { submit, type TaskOptions } from "../create-task.js";
+import { followRace } from "../follow-race.js";
 import { colors, note, print, printJson } from "../output.js";
 import { warn } from "../report-task.js";
 import { openClient } from "../session.js";
-import { cost, sizeLabel, stateLabel } from "../view/task-lines.js";
+import { cost, sizeLabel } from "../view/task-lines.js";
 import { commandLines, indented, joined, linesOf, oneLine } from "../view/text.js";
 import { tell } from "./done.js";
 
@@ -55,15 +56,23 @@ export async function run([prompt]: string[], options: Options): Promise<number>
   const resume = `"baton race --resume ${group}"`;
   for (const text of new Set(entered.flatMap(({ notes }) => notes))) warn(text);
   note(oneLine(`Racing ${entered.map(({ id, contestant }) => `${contestant} (${id})`).join(", ")}`));
+  const { race } = await despiteCrashes(() => client.spec(entered[0]?.id ?? ""));
+  for (const { contestant, reason } of race?.nonStarters ?? []) warn(`${contestant} could not start. ${reason}`);
   note(colors.dim(`If you leave, the tasks go on, and ${resume} ranks them.`));
-  const settled = (id: string): Promise<Task> => despiteCrashes(() => client.wait(id));
-  await Promise.all(
-    entered.map(async ({ id, contestant = id }) => note(joined(oneLine(contestant), stateLabel(await settled(id))))),
-  );
+  const wait = (id: string, signal: AbortSignal): Promise<Task> => despiteCrashes(() => client.wait(id, { signal }));
+  const ids = entered.map(({ id }) => id);
+  const detach = (): number => {
+    note(`Detached. The tasks go on, and ${resume} ranks them.`);
+    return 130;
+  };
+  if (!(await followRace(client, ids, wait))) return detach();
 
   note(colors.dim("Ranking the results"));
   const result = await despiteCrashes(() => client.rank(group));
-  const tasks = await Promise.all(result.ranking.map(({ task }) => (task ? settled(task) : undefined)));
+  // A winner that conflicts with its target goes back to its agent.
+  const settled = await followRace(client, ids, wait, { quiet: true });
+  if (!settled) return detach();
+  const tasks = result.ranking.map(({ task }) => settled.find(({ id }) => id === task));
   const [winner] = tasks;
   if (options.json) printJson(result);
   else {
@@ -78,10 +87,13 @@ export async function run([prompt]: string[], options: Options): Promise<number>
     note(`The ranking may change: not all have finished. Answer what "baton inbox" lists, then run ${resume}.`);
     return 3;
   }
+  const accepted = settled.find(({ state }) => state === "completed");
+  if (accepted && accepted !== winner)
+    note(oneLine(`The race is over: ${accepted.contestant} (${accepted.id}) was accepted.`));
   if (!winner?.result?.ok || winner.state === "stopped" || winner.state === "failed") return 1;
   if (winner.notMerged) warn(winner.notMerged);
   if (winner.state === "completed") tell(winner, options.json);
-  else if (!options.json) {
+  else if (!options.json && winner.result.outcome !== "unchanged") {
     const next = [
       [`baton diff ${winner.id}`, "read the best result"],
       [`baton done ${winner.id} --merge`, "merge it, and stop the others"],
