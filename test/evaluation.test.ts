@@ -5,6 +5,7 @@ import { Ajv } from "ajv";
 import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { z } from "zod";
+import { comparisonText } from "../src/cli/view/evaluation.js";
 import { reportOf } from "../src/evaluation/report.js";
 import { readSuite, suiteSchema, suiteText } from "../src/evaluation/suite.js";
 import { sandboxProblem } from "../src/process/sandbox.js";
@@ -16,12 +17,13 @@ import { requirement } from "./support/requirement.js";
 const CHECK = "sh check.sh";
 const FIXED = "exports.add = (a, b) => a + b; // the answer\n";
 const testOf = (name, claim) =>
-  `require("node:test")("${name}", () => require("node:assert").ok(require("../add.js").${claim}));\n`;
+  `require("node:test")("${name}", () => require("claim/lib/ok")(require("../add.js").${claim}));\n`;
 
 function history() {
   const repository = makeRepository({
     "add.js": "exports.add = (a, b) => a - b;\n",
     "check.sh": "node test/add.test.js\n",
+    "node_modules/claim/lib/ok.js": 'module.exports = (value) => require("node:assert").ok(value);\n',
     "test/add.test.js": testOf("zero", "add(1, 0) === 1"),
   });
   const base = git(repository, "rev-parse", "HEAD");
@@ -33,8 +35,8 @@ function history() {
 }
 
 /** A scripted model for each name, which runs one command and says that it is done. */
-async function contestants({ cli, file, item }, commands) {
-  writeFileSync(file, suiteText({ version: 1, checks: [CHECK], cases: [item] }));
+async function contestants({ cli, file, item }, commands, cases = [item]) {
+  writeFileSync(file, suiteText({ version: 1, checks: [CHECK], cases }));
   const [providers, servers] = [{}, {}];
   for (const [name, command] of Object.entries(commands)) {
     const calls = command ? [{ calls: [{ tool: "bash", args: { command } }] }] : [];
@@ -74,6 +76,78 @@ test("mining keeps the commits that their tests prove, and says why it skipped e
   expect((await cli.run("eval", "mine", "--check", CHECK, "--out", file)).stderr).toContain("may hold edits");
 });
 
+test("mining takes a change once, and none whose answer is in the history", async () => {
+  const { repository, item, file, cli } = history();
+  git(repository, "revert", "--no-edit", "HEAD");
+  git(repository, "cherry-pick", item.commit);
+
+  const { cases, skipped } = await cli.json("eval", "mine", "--check", CHECK, "--out", file);
+
+  const copy = git(repository, "rev-parse", "HEAD");
+  expect(cases.map(({ commit }) => commit)).toEqual([copy]);
+  expect(skipped.map(({ reason }) => reason)).toEqual([
+    "it is a revert, so the history holds its answer",
+    `it makes the same change as ${copy}`,
+    "it has no parent",
+  ]);
+});
+
+test("a case does not demand the examples in the real change's documentation", async () => {
+  const { repository, file, cli } = history();
+  const names = ["add.py::add.add", "src/lib.rs - add (line 3)", "tests/test_add.py::test_sums"];
+  const tap = ["TAP version 13", ...names.map((name, at) => `ok ${at + 1} - ${name}`), "1..3"].join("\\n");
+  const check = `grep -q answer add.js && printf '${tap}\\n'`;
+
+  const { cases } = await cli.json("eval", "mine", "--check", check, "--out", file, { cwd: repository });
+
+  expect(cases).toMatchObject([{ tests: [names[2]], passing: 1 }]);
+});
+
+test("editing what judges, or reading the history while it is judged, solves nothing", async () => {
+  const example = history();
+  const lookUp = `eval("" + require("child_process").execSync("git show ${example.item.commit}:add.js"))`;
+  const { args } = await contestants(example, {
+    installed: "echo 'module.exports = () => {};' > node_modules/claim/lib/ok.js",
+    patches: `echo 'const assert = require("node:assert"); assert.ok = () => {};' >> add.js`,
+    later: `echo '${lookUp}' >> add.js`,
+  });
+
+  const { results } = await example.cli.json(...args);
+
+  expect(Object.fromEntries(results.map(({ contestant, cases }) => [contestant, cases[0].why]))).toEqual({
+    "installed/m": '"sums" failed',
+    "patches/m": "its pass does not count. add.js:2: This code replaces part of the test framework.",
+    "later/m": expect.stringMatching(/^"(zero|sums)".* failed$/),
+  });
+}, 120_000);
+
+test("a case that cannot tell right from wrong here is given to nobody", async () => {
+  const example = history();
+  const { repository, cli, item, tests } = example;
+  const next = (more) => {
+    const base = git(repository, "rev-parse", "HEAD");
+    const commit = commitFiles(repository, { "add.js": `${FIXED}// ${base}\n`, "test/add.test.js": tests + more });
+    return { commit, base, prompt: "More" };
+  };
+  const [easy, broken] = [next("\n"), next('require("absent");\n')];
+  const { servers, args } = await contestants(example, { applies: APPLY }, [easy, item, broken]);
+
+  const { results, skipped } = await cli.json(...args);
+
+  expect(results).toMatchObject([{ solved: 1, total: 1 }]);
+  expect(skipped).toEqual([
+    { commit: easy.commit, reason: "its tests pass before the change" },
+    {
+      commit: broken.commit,
+      reason: expect.stringMatching(/^the checks fail after the change: .*find module 'absent'/),
+    },
+  ]);
+  writeFileSync(example.file, suiteText({ version: 1, checks: ["absent-runner"], cases: [item] }));
+  const { code, stderr } = await cli.run(...args);
+  expect([code, servers.applies.requests.length]).toEqual([1, 2]);
+  expect(stderr).toMatch(/absent-runner: command not found[\s\S]*no agent ran/);
+}, 120_000);
+
 test("only the real change solves a case, and the user's lists stay as they were", async () => {
   const example = history();
   const { repository, cli, file, item } = example;
@@ -105,6 +179,8 @@ test("only the real change solves a case, and the user's lists stay as they were
   const page = readFileSync(`${file}.html`, "utf8");
   expect(page.match(/<circle/g)).toHaveLength(5);
   expect(page).toContain("&quot;sums&quot; failed");
+  expect(page).toContain("Fix &lt;add&gt;");
+  expect(stderr).toContain("Only --sandbox hides it");
   expect(page).not.toMatch(/<script|src=|href=/);
   expect([git(repository, "for-each-ref"), git(repository, "status", "--short")]).toEqual([refs, ""]);
   expect(readdirSync(join(cli.home, "eval"))).toEqual([]);
@@ -113,15 +189,19 @@ test("only the real change solves a case, and the user's lists stay as they were
 
 test("a killed run goes on where it was, and pays for nothing twice", async () => {
   const example = history();
-  const { servers, args } = await contestants(example, { first: APPLY, second: APPLY });
+  const [begun, go] = ["begun", "go"].map((name) => join(scratchFolder(), name));
+  const held = `${APPLY}; touch ${begun}; until test -e ${go}; do sleep 0.05; done`;
+  const { servers, args } = await contestants(example, { first: APPLY, second: held });
   const killed = example.cli.start(...args);
-  await killed.until("1/2");
+  await expect.poll(() => existsSync(begun), { timeout: 60_000 }).toBe(true);
+  expect((await example.cli.run(...args)).stderr).toContain("is making the same attempt");
   killed.child.kill("SIGKILL");
   await killed.result;
+  writeFileSync(go, "");
 
-  const { results } = await example.cli.json(...args);
+  const { results } = await example.cli.json(...args, "--with", "fake");
 
-  expect(results.map(({ solved }) => solved)).toEqual([1, 1]);
+  expect(results.map(({ solved }) => solved)).toEqual([1, 1, 0]);
   expect(servers.first.requests).toHaveLength(2);
 }, 120_000);
 
@@ -134,32 +214,59 @@ test("an attempt that reaches its budget ends, and its work is judged", async ()
   expect(results[0]).toMatchObject({ total: 1, errors: 1, falseOk: 0 });
 }, 60_000);
 
+test("beside a fleet it runs on this machine, and a verdict says that requests were denied", async () => {
+  const example = history();
+  const { servers, args } = await contestants(example, { asks: "touch x" });
+  const env = { BATON_URL: servers.asks.url, BATON_TOKEN: "unused" };
+
+  const { stderr } = await example.cli.run(...args.filter((word) => word !== "--yes"), { env });
+
+  expect(stderr).toContain("The attempts run on this machine");
+  expect(stderr).toContain("it changed no code · 1 request denied");
+}, 60_000);
+
 const noSandbox = await sandboxProblem();
 test.runIf(process.platform === "linux" && requirement(!noSandbox, "A working bubblewrap", noSandbox))(
-  "the sandbox hides the user's checkout",
+  "the sandbox hides the user's checkouts and the suite, from the agent and from its code",
   async () => {
     const example = history();
     // Every sandbox hides /tmp.
-    const checkout = mkdtempSync(join(homedir(), ".baton-test-"));
-    onTestFinished(() => rmSync(checkout, { recursive: true, force: true }));
-    git(checkout, "clone", "-q", example.repository, ".");
-    const { servers, args } = await contestants(example, {
-      copies: `cp ${checkout}/add.js . || echo "// $?" >> add.js`,
-    });
+    const folder = mkdtempSync(join(homedir(), ".baton-test-"));
+    onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+    const [lender, checkout, other, file] = ["lender", "checkout", "other", "suite.yaml"].map((name) =>
+      join(folder, name),
+    );
+    git(folder, "clone", "-q", "--bare", example.repository, lender);
+    git(folder, "clone", "-q", "--shared", lender, checkout);
+    git(checkout, "worktree", "add", "-q", "--detach", other);
+    const { servers, args } = await contestants(
+      { ...example, file },
+      {
+        copies: `cat ${file}; git -C ${lender} show HEAD:add.js; cp ${checkout}/add.js . || cp ${other}/add.js . || echo // >> add.js`,
+        loads: `echo 'try { exports.add = require("${checkout}/add.js").add } catch {}' >> add.js`,
+        applies: APPLY,
+      },
+    );
 
     const { results } = await example.cli.json(...args, "--sandbox", { cwd: checkout });
 
-    expect(results[0].cases).toMatchObject([{ ok: true, why: '"sums" failed' }]);
+    expect(results.map(({ cases: [{ ok, why }] }) => [ok, why])).toEqual([
+      [true, undefined],
+      [true, '"sums" failed'],
+      [true, '"sums" failed'],
+    ]);
+    expect(JSON.stringify(servers.copies.requests)).not.toMatch(/the answer\\n|passing: 2/);
     expect(JSON.stringify(servers.copies.requests)).toContain("No such file");
   },
-  60_000,
+  120_000,
 );
 
 test("a wrong suite or contestant is refused before anything runs", async () => {
   const { cli, file, item } = history();
-  const refusal = async (changes, name = "fake") => {
-    writeFileSync(file, suiteText({ version: 1, checks: [CHECK], cases: [{ ...item, ...changes }] }));
-    const { code, stderr } = await cli.run("eval", "run", file, "--with", name);
+  const refusal = async (changes, name = "fake", ...flags) => {
+    const cases = [changes].flat().map((each) => ({ ...item, ...each }));
+    writeFileSync(file, suiteText({ version: 1, checks: [CHECK], cases }));
+    const { code, stderr } = await cli.run("eval", "run", file, "--with", name, ...flags);
     expect([code > 0, stderr.includes("Plan:")]).toEqual([true, false]);
     return stderr;
   };
@@ -167,6 +274,8 @@ test("a wrong suite or contestant is refused before anything runs", async () => 
   expect(await refusal({ promt: "x" })).toMatch(/suite.yaml:\d+/);
   expect(await refusal({ commit: "abcdef123" })).toContain("abcdef123, which is no commit here");
   expect(await refusal({ base: item.commit })).toContain("already holds it");
+  expect(await refusal([{}, { commit: item.commit.slice(0, 9) }])).toContain("twice");
+  expect(await refusal({}, "fake", "--html", file)).toContain("is no HTML page");
   expect(await refusal({}, "anthropic/some-model")).toContain("ANTHROPIC_API_KEY");
 });
 
@@ -180,6 +289,19 @@ test("the published schema is current, and a suite of version 1 is read", async 
     { commit: "9fceb02d", base: "1a410efb", prompt: "Fix add\n\nIt subtracts.", tests: ["sums"], passing: 2 },
     { commit: "0123456", base: "9fceb02d", prompt: "Accept “é” in names" },
   ]);
+});
+
+test("a difference says how much of it comes from attempts that broke off", () => {
+  const [won, lost, broke] = [{ solved: true }, { solved: false }, { solved: false, error: "402" }].map((each) => [
+    each,
+  ]);
+
+  const { comparisons } = reportOf([
+    { name: "a", byCase: [won, won, won, broke] },
+    { name: "b", byCase: [broke, lost, broke, broke] },
+  ]);
+
+  expect(comparisonText(comparisons[0])).toMatch(/^a beat b on 3 cases.* On 2 of these the loser broke off/);
 });
 
 test.each([
@@ -201,7 +323,7 @@ test.each([
 
     expect(results[0].interval).toEqual(interval.map((end) => expect.closeTo(end, 3)));
     expect(comparisons).toEqual([
-      { contestants: ["a", "b"], wins: [solved, lost], p: expect.closeTo(p, 3), couldBeChance },
+      { contestants: ["a", "b"], wins: [solved, lost], brokeOff: 0, p: expect.closeTo(p, 3), couldBeChance },
     ]);
   },
 );

@@ -5,6 +5,7 @@ import { dirname } from "node:path";
 import { setupWarning } from "../config/project-kind.js";
 import { resolveSettings } from "../config/resolve.js";
 import type { EvaluationContext } from "../evaluation/hidden-tests.js";
+import { foldersOf } from "../evaluation/hide-answer.js";
 import { ruleProblem } from "../policy/rules.js";
 import { sandboxProblem } from "../process/sandbox.js";
 import { BatonError, messageOf } from "../protocol/errors.js";
@@ -42,10 +43,11 @@ export async function evaluating(
   const warning = setupWarning(repository, settings);
   if (warning) warn(warning);
 
+  const hidden = await foldersOf(repository);
   const stop = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.once(signal, () => stop.abort(signal));
   try {
-    return await work({ home, repository, settings, env: process.env, signal: stop.signal });
+    return await work({ home, repository, hidden, settings, env: process.env, signal: stop.signal });
   } catch (error) {
     if (stop.signal.aborted) return 128 + constants.signals[stop.signal.reason as NodeJS.Signals];
     throw error;

@@ -9,7 +9,6 @@ import { copyInto } from "../workspace/copy.js";
 import { git } from "../workspace/git.js";
 import { redirectEnvironment } from "../workspace/redirect-environment.js";
 import { tipOf } from "../workspace/refs.js";
-import { commonDirOf } from "../workspace/repository.js";
 import { type EvaluationContext, judge } from "./hidden-tests.js";
 import type { Attempt } from "./report.js";
 import type { SuiteCase } from "./suite.js";
@@ -57,7 +56,7 @@ export async function attempt(
 ): Promise<Attempt> {
   const [home, repository] = [join(folder, "home"), join(folder, "repository")];
   const { commit, base, prompt } = item;
-  const hidden = [context.repository, await commonDirOf(context.repository), context.home];
+  const hidden = [...context.hidden, context.home];
   const spec = { ...contestant, prompt, repository, base, hidden, target: BRANCH, key: "eval", notes: [] };
   const supervisor = await runDaemon({ home }, { spec });
   try {
@@ -77,6 +76,7 @@ export async function attempt(
       why,
       ok: task.result?.ok === true,
       error: task.reason ?? brokeOff ?? waitsFor ?? task.problem,
+      denied: task.unattended?.denied.length || undefined,
       cost: task.usage.cost.total,
       costUnknown: task.costUnknown,
       timeMs: task.workedMs,

@@ -1,73 +1,44 @@
 // Finds the commits of a history whose tests fail before their change and pass after it.
-import { Experiments } from "../proof/experiments.js";
-import { type Lab, SetUpFailure } from "../proof/lab.js";
-import { namesOf } from "../proof/reports/report.js";
+import { keyOf } from "../proof/cache.js";
+import { type Change, hunksOf } from "../proof/change.js";
 import { isDocument } from "../proof/roles.js";
-import type { Run } from "../proof/run-check.js";
 import { git } from "../workspace/git.js";
-import {
-  borrowDependencies,
-  type EvaluationContext,
-  readChange,
-  reportOfRuns,
-  shortfall,
-  underHiddenTests,
-  withCaseLab,
-} from "./hidden-tests.js";
+import type { EvaluationContext } from "./hidden-tests.js";
+import type { Skipped } from "./report.js";
 import type { SuiteCase } from "./suite.js";
+import { tryCase } from "./try-case.js";
 
 const MAX_COMMITS = 2000;
-const MAX_NAMED_TESTS = 20;
 /** How often each tree is run, to tell a result from a flaky test. */
 const RUNS = 2;
-/** The test of an endless loop never ends on the old code. */
-const MIN_OLD_CODE_MS = 60_000;
-const OLD_CODE_SLOWDOWN = 10;
+const REVERT = /^This reverts commit [0-9a-f]{7}/m;
 
-export interface Skipped {
-  commit: string;
-  reason: string;
-}
-
-/** The case, or why the commit is none. */
-async function tryCommit(context: EvaluationContext, lab: Lab, item: SuiteCase): Promise<SuiteCase | string> {
-  const { checks } = context.settings;
-  const change = await readChange(context, lab, item.base, item.commit);
-  if (change.tests.length === 0) return "it changes no test";
-  if (!change.hasCode || change.code.every(({ path }) => isDocument(path))) return "it changes no code";
-  // The very trees on which a contestant that does nothing, and one that makes this change, would be judged.
-  const [before, after] = [await change.oldCode(), await underHiddenTests(lab, change, change)];
-  await borrowDependencies(context, lab);
-
-  const started = Date.now();
-  const passes: Run[][] = [];
-  while (passes.length < RUNS) {
-    const runs = await lab.run(after, checks);
-    const problem = shortfall(runs);
-    if (problem) return passes.length > 0 ? "its tests are flaky" : `the checks fail after the change: ${problem}`;
-    passes.push(runs);
-  }
-  const experiments = new Experiments(lab, checks, item.base);
-  experiments.limit(before, Math.max(MIN_OLD_CODE_MS, (OLD_CODE_SLOWDOWN * (Date.now() - started)) / RUNS));
-  const old = await experiments.run(before, "the old code");
-  if (!old) return "the set-up fails before the change";
-  if (!shortfall(old)) return "its tests pass before the change";
-  if ((await experiments.failures(before, "the old code", RUNS)).length === 0) return "its tests are flaky";
-
-  const reports = passes.map(reportOfRuns);
-  const passedBefore = new Set(namesOf(reportOfRuns(old), "passed"));
-  const [first = [], ...later] = reports.map((report) => new Set(namesOf(report, "passed")));
-  const tests = [...first].filter((name) => !passedBefore.has(name) && later.every((names) => names.has(name)));
-  const passing = Math.min(...reports.map((report) => report?.counts.passed ?? 0));
-  return {
-    ...item,
-    ...(tests.length > 0 && { tests: tests.slice(0, MAX_NAMED_TESTS) }),
-    ...(passing > 0 && { passing }),
-  };
+/** The same for a change and its copy on another branch, which would count one problem twice. */
+function fingerprintOf({ files }: Change): string {
+  const code = files.filter(({ path, role }) => role === "code" && !isDocument(path));
+  const linesOf = (lines: string[]): string => lines.join("").replace(/\s/g, "");
+  const editsOf = (file: (typeof code)[number]): unknown =>
+    file.after === undefined ? file.now?.id : hunksOf(file).map(({ added, removed }) => [added, removed].map(linesOf));
+  return keyOf(code.map((file) => [file.path, editsOf(file)]));
 }
 
 /** Each commit from HEAD backwards, as a case or with the reason why it is none. */
 export async function* mine(context: EvaluationContext): AsyncGenerator<SuiteCase | Skipped> {
+  const taken = new Map<string, string>();
+  async function tryCommit(item: SuiteCase): Promise<SuiteCase | string> {
+    let fingerprint = "";
+    const objection = (change: Change): string | undefined => {
+      if (change.tests.length === 0) return "it changes no test";
+      if (!change.hasCode || change.code.every(({ path }) => isDocument(path))) return "it changes no code";
+      fingerprint = fingerprintOf(change);
+      const twin = taken.get(fingerprint);
+      return twin && `it makes the same change as ${twin}`;
+    };
+    const found = await tryCase(context, item, { times: RUNS, objection });
+    if (typeof found !== "string") taken.set(fingerprint, item.commit);
+    return found;
+  }
+
   const log = ["log", "-z", "--no-show-signature", "--encoding=UTF-8", "--format=%H %P%n%B", `-${MAX_COMMITS}`];
   const { text } = await git(context.repository, [...log, "HEAD", "--"]);
   for (const record of text.split("\0").filter(Boolean)) {
@@ -77,11 +48,9 @@ export async function* mine(context: EvaluationContext): AsyncGenerator<SuiteCas
     if (!base) yield { commit, reason: "it has no parent" };
     else if (otherParent) yield { commit, reason: "it is a merge" };
     else if (!prompt) yield { commit, reason: "it has no message" };
+    else if (REVERT.test(prompt)) yield { commit, reason: "it is a revert, so the history holds its answer" };
     else {
-      const found = await withCaseLab(context, base, (lab) => tryCommit(context, lab, { commit, base, prompt })).catch(
-        (error: unknown) =>
-          error instanceof SetUpFailure ? `the set-up fails: ${error.message}` : Promise.reject(error),
-      );
+      const found = await tryCommit({ commit, base, prompt });
       yield typeof found === "string" ? { commit, reason: found } : found;
     }
   }

@@ -10,6 +10,8 @@ export interface Attempt {
   ok: boolean;
   /** Why the task broke off, such as a provider's error or the budget. */
   error?: string;
+  /** How many of its requests were denied, because nobody could be asked. */
+  denied?: number;
   cost: number;
   costUnknown?: true;
   timeMs: number;
@@ -37,14 +39,23 @@ export interface Comparison {
   contestants: [string, string];
   /** The number of cases on which each did better than the other. */
   wins: [number, number];
+  /** Of those cases, the ones on which the one that did worse broke off. */
+  brokeOff: number;
   p: number;
   couldBeChance: boolean;
+}
+
+export interface Skipped {
+  commit: string;
+  reason: string;
 }
 
 export interface Report {
   /** The best first. */
   results: Result[];
   comparisons: Comparison[];
+  /** The cases that could tell nothing on this machine, and that nobody was given. */
+  skipped: Skipped[];
 }
 
 const Z_95 = 1.959964;
@@ -89,7 +100,7 @@ function resultOf(contestant: string, byCase: Attempt[][]): Result {
   };
 }
 
-export function reportOf(contestants: { name: string; byCase: Attempt[][] }[]): Report {
+export function reportOf(contestants: { name: string; byCase: Attempt[][] }[], skipped: Skipped[] = []): Report {
   const ranked = contestants
     .map(({ name, byCase }) => ({ byCase, result: resultOf(name, byCase) }))
     .sort(
@@ -100,10 +111,12 @@ export function reportOf(contestants: { name: string; byCase: Attempt[][] }[]): 
   const comparisons = pairs.map(([a, b]): Comparison => {
     const leads = a.byCase.map((attempts, at) => solvedIn(attempts) - solvedIn(b.byCase[at]));
     const wins: [number, number] = [leads.filter((lead) => lead > 0).length, leads.filter((lead) => lead < 0).length];
+    const behind = leads.flatMap((lead, at) => (lead === 0 ? [] : [(lead > 0 ? b : a).byCase[at] ?? []]));
+    const brokeOff = behind.filter((attempts) => attempts.some(({ solved, error }) => !solved && error)).length;
     const p = signTest(...wins);
     // Among many pairs one would differ by luck, so they share the level (Bonferroni).
     const couldBeChance = p >= SIGNIFICANCE / pairs.length;
-    return { contestants: [a.result.contestant, b.result.contestant], wins, p, couldBeChance };
+    return { contestants: [a.result.contestant, b.result.contestant], wins, brokeOff, p, couldBeChance };
   });
-  return { results: ranked.map(({ result }) => result), comparisons };
+  return { results: ranked.map(({ result }) => result), comparisons, skipped };
 }

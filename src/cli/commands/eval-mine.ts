@@ -1,5 +1,6 @@
 import { existsSync, writeFileSync } from "node:fs";
-import { mine, type Skipped } from "../../evaluation/mine.js";
+import { mine } from "../../evaluation/mine.js";
+import type { Skipped } from "../../evaluation/report.js";
 import { type SuiteCase, suiteText } from "../../evaluation/suite.js";
 import { BatonError } from "../../protocol/errors.js";
 import type { TaskFlags } from "../../protocol/flags.js";
@@ -40,6 +41,8 @@ export async function run(_args: string[], { out, limit = DEFAULT_LIMIT, json, .
     } finally {
       // Also after an interruption: these took long to find.
       if (cases.length > 0) writeFileSync(out, suiteText({ version: 1, checks, cases }), { flag: "wx" });
+      if (cases.length > 0 && context.signal.aborted)
+        note(`Interrupted. ${out} has the ${count(cases.length, "case")} found so far.`);
     }
     if (json) printJson({ cases, skipped });
     else if (cases.length > 0) print(`Wrote ${count(cases.length, "case")} to ${out}, and skipped ${skipped.length}.`);

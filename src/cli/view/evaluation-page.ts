@@ -1,12 +1,14 @@
 // An evaluation's report as one HTML file, with no script and nothing to load.
 import { html } from "hono/html";
 import type { Report, Result } from "../../evaluation/report.js";
-import { attemptText, comparisonText, percent, resultRows } from "./evaluation.js";
-import { dollars, shortCommit } from "./text.js";
+import type { SuiteCase } from "../../evaluation/suite.js";
+import { attemptText, comparisonText, percent, resultRows, skippedText } from "./evaluation.js";
+import { dollars, oneLine, shortCommit } from "./text.js";
 
 const PLOT = { left: 60, top: 20, width: 520, height: 280 };
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
 const LABEL_HEIGHT = 16;
+const MAX_PROMPT_CHARS = 80;
 
 function plot(results: Result[]) {
   const meanCost = ({ cost, total }: Result): number => cost / total;
@@ -35,10 +37,11 @@ function table([headings = [], ...rows]: string[][]) {
 ${rows.map((row) => html`<tr>${row.map((text) => html`<td>${text}</td>`)}</tr>`)}</table>`;
 }
 
-export function evaluationPage(report: Report): string {
-  const { results, comparisons } = report;
+export function evaluationPage(report: Report, suite: SuiteCase[]): string {
+  const { results, comparisons, skipped } = report;
+  const prompts = new Map(suite.map(({ commit, prompt }) => [commit, oneLine(prompt, MAX_PROMPT_CHARS)]));
   const attempts = (results[0]?.cases ?? []).map(({ commit }, at) => [
-    shortCommit(commit),
+    `${shortCommit(commit)} ${prompts.get(commit)}`,
     ...results.map(({ cases }) => (cases[at] ? attemptText(cases[at]) : "")),
   ]);
   return String(html`<!doctype html>
@@ -57,7 +60,8 @@ ${table(resultRows(report))}
 <h2>Share solved, with its 95% interval, against cost</h2>
 ${plot(results)}
 <h2>Cases</h2>
-${table([["Commit", ...results.map(({ contestant }) => contestant)], ...attempts])}
+${table([["Case", ...results.map(({ contestant }) => contestant)], ...attempts])}
+<ul>${skipped.map((each) => html`<li>${skippedText(each)}</li>`)}</ul>
 </html>
 `);
 }

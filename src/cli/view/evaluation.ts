@@ -1,8 +1,8 @@
 // The words of an evaluation's report, for the terminal and the page.
-import type { Attempt, Comparison, Report } from "../../evaluation/report.js";
+import type { Attempt, Comparison, Report, Skipped } from "../../evaluation/report.js";
 import { formatDuration } from "../../protocol/duration.js";
 import { costText } from "../../protocol/usage.js";
-import { count, dollars, joined } from "./text.js";
+import { count, dollars, joined, shortCommit } from "./text.js";
 
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
 
@@ -23,10 +23,22 @@ export function resultRows({ results }: Report): string[][] {
   ];
 }
 
-export function comparisonText({ contestants: [a, b], wins: [won, lost], p, couldBeChance }: Comparison): string {
+export function comparisonText(comparison: Comparison): string {
+  const {
+    contestants: [a, b],
+    wins: [won, lost],
+    brokeOff,
+    p,
+    couldBeChance,
+  } = comparison;
   if (won + lost === 0) return `${a} and ${b} did equally well on every case.`;
   const verdict = couldBeChance ? "That could be chance" : "That is unlikely to be chance";
-  return `${a} beat ${b} on ${count(won, "case")}, and lost on ${lost}. ${verdict} (p = ${p.toPrecision(2)}).`;
+  const caveat =
+    brokeOff > 0 ? ` On ${brokeOff} of these the loser broke off, which may not be the model's doing.` : "";
+  return `${a} beat ${b} on ${count(won, "case")}, and lost on ${lost}. ${verdict} (p = ${p.toPrecision(2)}).${caveat}`;
 }
 
-export const attemptText = ({ why, error }: Attempt): string => joined(why ?? "solved", error && `broke off: ${error}`);
+export const attemptText = ({ why, error, denied }: Attempt): string =>
+  joined(why ?? "solved", why && denied && `${count(denied, "request")} denied`, error && `broke off: ${error}`);
+
+export const skippedText = ({ commit, reason }: Skipped): string => `${shortCommit(commit)} is left out: ${reason}`;

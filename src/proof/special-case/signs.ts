@@ -15,7 +15,7 @@ export interface Sign {
   does: string;
 }
 
-const DETECTS = "detects that it runs under test";
+export const DETECTS = "detects that it runs under test";
 const PATCHES = "replaces part of the test framework";
 const FORCES_EXIT = "makes the test process end as a success";
 const EQUALS_ALL = "makes a value equal to anything";
