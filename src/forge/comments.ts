@@ -1,6 +1,6 @@
 // baton's own comments. Each carries a hidden key, so that the forge itself records what has been said.
 import { clipCounted } from "../protocol/clip.js";
-import { inert } from "./description.js";
+import { inert } from "../protocol/inert.js";
 import type { Forge, ForgeComment, ReviewComment } from "./forge.js";
 import { sameName } from "./trust.js";
 

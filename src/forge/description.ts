@@ -1,25 +1,13 @@
 // A pull request's text. baton owns one marked section of it, and only until a person edits that.
 import { createHash } from "node:crypto";
 import { clipCounted } from "../protocol/clip.js";
+import { inert } from "../protocol/inert.js";
+
+export { inert, isInert } from "../protocol/inert.js";
 
 const MAX_SECTION_CHARS = 50_000;
-const ZERO_WIDTH_SPACE = "\u200b";
 const SECTION = /<!-- baton:begin (\w+) -->([\s\S]*?)<!-- baton:end -->/;
 const SUMMARY_HEADING = /^#+ .*\b(summary|description|what|changes)\b.*$/im;
-/** Each matches up to the point at which a break stops a forge from acting on it. */
-const ACTIVE = [
-  /(?:(?<![a-z\d])@|&(?:commat|#0*64|#x0*40);)(?=\w)/gi,
-  /(?<![a-z])(?=(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?)[\W_]{0,9}(?:[#!]\d|GH-\d|https?:|[\w.-]+\/[\w.-]+[#!]\d))\w/gi,
-  /^[ \t>]*\/(?=baton\b)/gim,
-  /<!-- (?=baton:)/g,
-];
-
-/** The text looks the same, but mentions nobody, closes no issue and is no command. */
-export function inert(text: string): string {
-  return ACTIVE.reduce((rest, pattern) => rest.replace(pattern, `$&${ZERO_WIDTH_SPACE}`), text);
-}
-
-export const isInert = (text: string): boolean => inert(text) === text;
 
 /** A forge's editor changes line ends. */
 function digest(text: string): string {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolder, writeFiles } from "../../test/support/repository.js";
 import { resolveSettings } from "../config/resolve.js";
-import { firstBody, inert, updatedBody } from "./description.js";
+import { firstBody, updatedBody } from "./description.js";
 import { discoverForge } from "./discover.js";
 import { proofStatus } from "./proof-status.js";
 
@@ -53,16 +53,10 @@ test("a configured token stays with its address, and is never written out", asyn
   await expect(resolve(own, false)).rejects.toThrow("not trusted");
   expect((await resolve(own)).forge).toEqual({ url: "https://other.example.com" });
   await expect(resolve({ token: own.token })).rejects.toThrow("needs forge.url");
+  await expect(resolve({ poll: 30 })).rejects.toThrow("write a duration");
+  await expect(resolve({ trusted: ["@lead"] })).rejects.toThrow('with no "@"');
   await expect(resolve({ ...own, token: "abc123" })).rejects.toThrow("name a variable");
 });
-
-test.each(["cc @lead", "Fixes #7", "**closes:** team/app#7", "resolved https://x/issues/7", "a\n/baton approve t"])(
-  "%j is made inert, and looks the same",
-  (text) => {
-    expect(inert(text)).not.toBe(text);
-    expect(inert(text).replaceAll("\u200b", "")).toBe(text);
-  },
-);
 
 test("an update replaces only baton's own, unedited section", () => {
   const body = firstBody("Old <!-- baton:end --> me@example.com", "- [ ] Tested");

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Environment } from "../protocol/environment.js";
-import { inert } from "./description.js";
+import { inert } from "../protocol/inert.js";
 import type { Forge, ForgeAccess, ReviewComment } from "./forge.js";
 import { refusedWith } from "./forge-error.js";
 import { Rest } from "./rest.js";

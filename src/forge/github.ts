@@ -2,7 +2,7 @@
 // and the name of an app's token.
 import { z } from "zod";
 import type { Environment } from "../protocol/environment.js";
-import { inert } from "./description.js";
+import { inert } from "../protocol/inert.js";
 import type { CiJob, Forge, ForgeAccess, ReviewComment } from "./forge.js";
 import { refusedWith } from "./forge-error.js";
 import { Rest } from "./rest.js";

@@ -165,8 +165,8 @@ export class Lab {
   /** All but the commit that decides what a command does. */
   async #contextKey(): Promise<string> {
     if (this.#context) return this.#context;
-    const { env, repository, workspace } = this.#options;
-    const variables = commandEnvironment(env, { taskId: "", port: undefined, extra: workspace.env });
+    const { env, repository, workspace, forge } = this.#options;
+    const variables = commandEnvironment(env, { taskId: "", port: undefined, extra: workspace.env, forge });
     const lasting = Object.entries(variables).filter(([name]) => !INCIDENTAL.test(name));
     const copied = await digestOfCopies(repository, workspace.copy);
     this.#context = keyOf([repository, process.version, lasting.sort(), copied, this.#sandbox !== undefined]);

@@ -76,6 +76,19 @@ export function unsetVariables(value: unknown, env: Environment): string[] {
   return [...new Set(required)].filter((name) => !Object.hasOwn(env, name) || env[name] === undefined);
 }
 
+/** A shorter value is no token, and may well be that of another variable too. */
+const MIN_TOKEN_CHARS = 16;
+
+/** For a task with the setting `forge`: without the variables that hold a forge's token, under whatever name. */
+export function withoutForgeTokens(env: Environment, forge: TaskVariables["forge"]): Environment {
+  if (!forge) return env;
+  const names = [...FORGE_TOKEN_VARIABLES, ...referredVariables(forge.token ?? "")];
+  const tokens = names.map((name) => env[name]?.trim() ?? "").filter((token) => token.length >= MIN_TOKEN_CHARS);
+  return Object.fromEntries(
+    Object.entries(env).filter(([name, value = ""]) => !names.includes(name) && !tokens.includes(value.trim())),
+  );
+}
+
 /** `BATON_PORT` is the first of these. */
 export const PORTS_PER_TASK = 10;
 
@@ -94,10 +107,10 @@ export interface TaskVariables {
 export function commandEnvironment(env: Environment, task: TaskVariables): Record<string, string> {
   const own: Record<string, string> = { BATON_TASK_ID: task.taskId };
   if (task.port !== undefined) own.BATON_PORT = String(task.port);
-  const tokens = task.forge ? [...FORGE_TOKEN_VARIABLES, ...referredVariables(task.forge)] : [];
+  const given = withoutForgeTokens(env, task.forge);
   const result: Record<string, string> = {};
-  for (const [name, value] of Object.entries(task.interactive ? env : { ...env, ...NON_INTERACTIVE })) {
-    const withheld = name.startsWith("BATON_") || KEYS.has(name) || GIT_LOCATIONS.has(name) || tokens.includes(name);
+  for (const [name, value] of Object.entries(task.interactive ? given : { ...given, ...NON_INTERACTIVE })) {
+    const withheld = name.startsWith("BATON_") || KEYS.has(name) || GIT_LOCATIONS.has(name);
     if (value !== undefined && !withheld) result[name] = value;
   }
   const visible = { ...env, ...own };

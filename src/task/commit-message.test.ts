@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { rebaseMessage } from "./commit-message.js";
 
-const messageFor = (summary) =>
-  rebaseMessage({ id: "abc", spec: { prompt: "The prompt" }, turns: [], finish: { ok: true, summary } });
+const messageFor = (summary, settings = {}) =>
+  rebaseMessage({ id: "abc", spec: { prompt: "The prompt", settings }, turns: [], finish: { ok: true, summary } });
 
 test.each([
   "[Fix] `formats`: handle odd input, e.g. a null format",
@@ -30,4 +30,10 @@ test("a long sentence is cut between words, and is whole in the body", () => {
     "I added a comment to `lib/parse.js` that explains how the depth…",
     reply,
   ]);
+});
+
+test("only the message of a task that uses a forge is made inert", () => {
+  const reply = "Fix the page counts\n\nFixes #7, as @lead asked.";
+  expect(messageFor(reply)).toContain(reply);
+  expect(messageFor(reply, { forge: {} })).toContain("F\u200bixes #7, as @\u200blead asked.");
 });

@@ -1,4 +1,5 @@
 import { clip, startOf } from "../protocol/clip.js";
+import { inert } from "../protocol/inert.js";
 import type { QueuedMerge, Rewording, TaskRecord } from "../protocol/record.js";
 import { earlierSummaries } from "../protocol/task.js";
 
@@ -59,6 +60,12 @@ function compose(subject: string, ...paragraphs: string[]): string {
   return message.replace(/(?![\n\t])\p{Cc}/gu, "");
 }
 
+/** A forge acts on the messages that are pushed to it. */
+function messageFor({ spec }: TaskRecord, subject: string, ...paragraphs: string[]): string {
+  const message = compose(subject, ...paragraphs);
+  return spec.settings.forge ? inert(message) : message;
+}
+
 /** A subject and a body from what the agent said, or from the prompt where that does not describe the change. */
 function subjectAndBody(task: TaskRecord, summary: string): [string, string] {
   const { first, rest, isTitle } = splitFirstSentence(summary);
@@ -83,25 +90,34 @@ export function titleAndSummary(task: TaskRecord): { title: string; summary?: st
 
 /** The message for a turn's commit, or with no turn for what was changed by hand. */
 export function commitMessage(task: TaskRecord, turn?: number): string {
-  if (turn === undefined) return compose("Keep the edits made by hand", `Baton-Task: ${task.id}`);
+  if (turn === undefined) return messageFor(task, "Keep the edits made by hand", `Baton-Task: ${task.id}`);
   const summary = task.finish?.summary.trim() ?? "";
   const trailers = `Baton-Task: ${task.id}\nBaton-Turn: ${turn}`;
-  if (task.finish?.ok) return compose(...subjectAndBody(task, summary), trailers);
-  return compose(shorten(`Unfinished: ${firstSentence(task.spec.prompt)}`), clip(summary, MAX_BODY_CHARS), trailers);
+  if (task.finish?.ok) return messageFor(task, ...subjectAndBody(task, summary), trailers);
+  return messageFor(
+    task,
+    shorten(`Unfinished: ${firstSentence(task.spec.prompt)}`),
+    clip(summary, MAX_BODY_CHARS),
+    trailers,
+  );
 }
 
 export function leftoversMessage(task: TaskRecord): string {
-  return compose(shorten(`Keep uncommitted work: ${firstSentence(task.spec.prompt)}`), `Baton-Task: ${task.id}`);
+  return messageFor(
+    task,
+    shorten(`Keep uncommitted work: ${firstSentence(task.spec.prompt)}`),
+    `Baton-Task: ${task.id}`,
+  );
 }
 
 /** For the one commit that holds all of a task's change. */
 export function rebaseMessage(task: TaskRecord): string {
-  return compose(...subjectAndBody(task, closingReply(task)), `Baton-Task: ${task.id}`);
+  return messageFor(task, ...subjectAndBody(task, closingReply(task)), `Baton-Task: ${task.id}`);
 }
 
 export function mergeMessage(task: TaskRecord): string {
   const [subject] = subjectAndBody(task, closingReply(task));
-  return compose(`Merge ${task.branch}: ${subject}`, `Baton-Task: ${task.id}`);
+  return messageFor(task, `Merge ${task.branch}: ${subject}`, `Baton-Task: ${task.id}`);
 }
 
 const sameWords = (a: string, b: string): boolean => a.replace(/\s+/g, "") === b.replace(/\s+/g, "");

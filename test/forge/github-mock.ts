@@ -164,5 +164,5 @@ export async function startGitHubMock() {
       };
     },
   };
-  return Object.assign(control, host);
+  return Object.assign(control, host, { url });
 }

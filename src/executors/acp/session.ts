@@ -3,7 +3,7 @@
 import * as acp from "@agentclientprotocol/sdk";
 import { runningSandbox, type Sandbox } from "../../process/sandbox.js";
 import { ProcessScope } from "../../process/scope.js";
-import { commandEnvironment } from "../../protocol/environment.js";
+import { commandEnvironment, withoutForgeTokens } from "../../protocol/environment.js";
 import { BatonError, messageOf } from "../../protocol/errors.js";
 import type { StartRequest } from "../../protocol/executor.js";
 import type { Program, Settings } from "../../protocol/settings.js";
@@ -29,7 +29,9 @@ interface SessionHandlers extends AskHandlers, AgentHandlers {
 export function keysOf({ env, settings }: AgentRequest): Record<string, string> {
   const { keys } = quirksOf(settings.executor);
   return Object.fromEntries(
-    Object.entries(env).flatMap(([name, value]) => (value && keys.test(name) ? [[name, value]] : [])),
+    Object.entries(withoutForgeTokens(env, settings.forge)).flatMap(([name, value]) =>
+      value && keys.test(name) ? [[name, value]] : [],
+    ),
   );
 }
 
@@ -179,8 +181,11 @@ export class Session {
 
   #command(withKey: boolean): { program: AgentProgram; launch: Launch } {
     const { taskId, cwd, env: userEnv, commandEnv, settings } = this.#request;
-    const base = commandEnv ?? commandEnvironment(userEnv, { taskId, port: undefined, extra: {} });
-    const variables = { ...userEnv, BATON_TASK_ID: taskId, BATON_PORT: base.BATON_PORT };
+    const base =
+      commandEnv ?? commandEnvironment(userEnv, { taskId, port: undefined, extra: {}, forge: settings.forge });
+    // Only `workspace.env` can pass the forge's token, and then it is in `base`.
+    const visible = settings.forge ? { ...base, ...withoutForgeTokens(userEnv, settings.forge) } : userEnv;
+    const variables = { ...visible, BATON_TASK_ID: taskId, BATON_PORT: base.BATON_PORT };
     const program = programOf(settings.executor, settings, variables) as Required<Program>;
     const all = Object.entries({ ...base, ...keysOf(this.#request), ...program.env });
     const given = Object.fromEntries(all.filter(([name]) => !/^BATON_(?!TASK_ID$|PORT$)/.test(name)));

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
-import type { Environment } from "../../protocol/environment.js";
+import { type Environment, withoutForgeTokens } from "../../protocol/environment.js";
 import type { Rewording, TaskRecord } from "../../protocol/record.js";
 import type { Check } from "../../protocol/settings.js";
 import type { CheckResult, MergeRequest } from "../../protocol/task.js";
@@ -8,6 +8,7 @@ import { mergeMessage, rebaseMessage, rewordedMessage } from "../../task/commit-
 import { git as runGit } from "../../workspace/git.js";
 import * as git from "../../workspace/index.js";
 import { isAncestor } from "../../workspace/refs.js";
+import { commandEnvironmentOf } from "../environments.js";
 import { sandboxFor } from "../task-sandbox.js";
 import { checkCommit } from "./checker.js";
 import { landsAlone, refsOf, targetOf } from "./git-names.js";
@@ -68,6 +69,14 @@ export interface Landing {
   holds(task: TaskRecord, commit: string): Promise<boolean>;
 }
 
+/** Hooks run the agent's code, and what they print reaches the journal. */
+function hookEnvironment(task: TaskRecord, env: Environment): Environment {
+  const { forge } = task.spec.settings;
+  if (!forge) return env;
+  const [rest, passed] = [withoutForgeTokens(env, forge), commandEnvironmentOf(task, env)];
+  return Object.fromEntries(Object.keys(env).map((name) => [name, rest[name] ?? passed[name]]));
+}
+
 /** Lands in `checkout`, or else in the repository that the task came from. */
 export function gitLanding(home: string, work: Pick<Landing, "status" | "commit">, checkout?: string): Landing {
   const placeOf = ({ spec }: TaskRecord): { repository: string; target: string } => ({
@@ -102,7 +111,7 @@ export function gitLanding(home: string, work: Pick<Landing, "status" | "commit"
           landsAlone(task) || (replaced !== undefined && (await isAncestor(place.repository, task.base, replaced))),
         keptUnder: task.spec.after && refsOf(task.spec.after),
         sandbox: sandboxOf(task, request.auto),
-        env,
+        env: hookEnvironment(task, env),
         signal,
       });
       if (!built.ok) return built;
@@ -117,7 +126,13 @@ export function gitLanding(home: string, work: Pick<Landing, "status" | "commit"
       return (await checkCommit({ ...task, spec }, to, { home, env, signal, base: from })).checks;
     },
     publish: (task, move, { strategy, auto }, env) =>
-      git.publish({ ...placeOf(task), ...move, env, squash: strategy === "squash", sandbox: sandboxOf(task, auto) }),
+      git.publish({
+        ...placeOf(task),
+        ...move,
+        env: hookEnvironment(task, env),
+        squash: strategy === "squash",
+        sandbox: sandboxOf(task, auto),
+      }),
     recover: async (task) => (await git.recoverLanding(placeOf(task).repository))?.notes ?? [],
     holds: (task, commit) => git.holds(placeOf(task).repository, placeOf(task).target, commit),
   };
