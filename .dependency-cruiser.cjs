@@ -21,6 +21,7 @@ const MAY_IMPORT = {
   fleet: ["protocol", "task", "supervisor", "store", "workspace", "tools"],
   server: ["protocol", "supervisor"],
   scenarios: ["protocol", "config", "task", "supervisor", "executors", "workspace"],
+  following: ["protocol", "task", "supervisor", "forge", "workspace", "scenarios"],
   evaluation: ["protocol", "config", "process", "workspace", "proof", "client", "daemon"],
   testing: ["protocol", "scenarios", "task", "store", "supervisor", "executors", "agent", "tools"],
 };

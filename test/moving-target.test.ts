@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { markdownLines } from "../src/cli/view/markdown.js";
+import { markdownLines } from "../src/forge/markdown.js";
 import { commitFiles, git, writeFiles } from "./support/repository.js";
 import { bash, openSupervisor, say, script, write } from "./support/supervise.js";
 

@@ -42,6 +42,7 @@ export function waitingCount(task: Task): number {
 const TROUBLES = {
   key: "It lacks a key.",
   held_up: "It is held up.",
+  forge: "Its pull request waits.",
   not_merged: "It was not merged.",
   failed: "It failed.",
   doubtful: "It is doubtful.",

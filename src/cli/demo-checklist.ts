@@ -1,7 +1,8 @@
+import { checkOutcome } from "../protocol/describe-task.js";
 import type { Entry } from "../protocol/journal.js";
 import type { FileChange, Task } from "../protocol/task.js";
 import type { Signal } from "../protocol/team.js";
-import { checkOutcome, isVerdict } from "./view/progress.js";
+import { isVerdict } from "./view/progress.js";
 import { count, oneLine } from "./view/text.js";
 
 const CODE_FILE = /(^|\/)validator\.[cm]?js$/;

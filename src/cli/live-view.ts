@@ -166,7 +166,7 @@ class Watch {
   async #onTask(task: Task): Promise<Ending | undefined> {
     if (task.seq < this.#task.seq) return undefined;
     this.#task = task;
-    if ((task.state === "waiting_review" && !task.queued) || hasEnded(task.state)) return "settled";
+    if ((task.state === "waiting_review" && !task.queued && !task.publishing) || hasEnded(task.state)) return "settled";
     const open = openTickets(task);
     if (!open.some((ticket) => ticket.id === this.#asking?.id)) await this.#endPrompt();
     if (open[0] && !canAsk()) {

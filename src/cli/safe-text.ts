@@ -1,19 +1,12 @@
 // Text from agents and commands, made harmless for a terminal.
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: finding them is this file's job
 
+import { CONTROLS } from "../protocol/safe-text.js";
+
 export { exactText } from "../protocol/exact-text.js";
+export { safeText } from "../protocol/safe-text.js";
 
-const SEQUENCES = /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[()][0-~]/g;
-const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
 const COLOURS = /\x1b\[[0-9;]*m/g;
-
-/** For reading: without control sequences, control characters and overrides of the writing direction. */
-export function safeText(text: string): string {
-  return text
-    .replace(SEQUENCES, "")
-    .replace(/\r+\n?/g, "\n")
-    .replace(CONTROLS, "");
-}
 
 /** The end of a piece of streamed text, if a control sequence begins there. */
 export function unfinishedSequence(text: string): string {

@@ -9,6 +9,7 @@ import {
   type DoneRequest,
   MAX_PAGE_ENTRIES,
   type PruneReport,
+  type Published,
   type RaceRequest,
   type RetargetRequest,
   type RetryRequest,
@@ -18,7 +19,7 @@ import { BatonError } from "../protocol/errors.js";
 import type { Entry } from "../protocol/journal.js";
 import type { RaceResult } from "../protocol/race.js";
 import type { CostQuery, CostReport } from "../protocol/spending.js";
-import type { Diff, PullRequest, Reply, Task, TaskSpec, Ticket } from "../protocol/task.js";
+import type { Diff, Reply, Task, TaskSpec, Ticket } from "../protocol/task.js";
 import { type EventsOptions, eventsOf, type WaitOptions, waitFor } from "./follow.js";
 import { type ConnectOptions, Link } from "./link.js";
 
@@ -51,8 +52,8 @@ export interface Client {
   verify(id: string): Promise<Task>;
   sync(id: string, options?: { onto?: string }): Promise<Task>;
   retarget(id: string, request: RetargetRequest): Promise<Task>;
-  /** Sets `task.pullRequest`. It calls no forge. */
-  recordPullRequest(id: string, pullRequest: PullRequest): Promise<Task>;
+  /** Pushes the task's result, and opens or updates its pull request, which the daemon then follows. */
+  pr(id: string, options?: { draft?: boolean }): Promise<Published>;
   done(id: string, options?: DoneRequest): Promise<Task>;
   /** Accepts or merges several tasks, which are checked together. One that is refused has an `error`, and stops no other. */
   doneAll(ids: string[], options?: DoneRequest): Promise<DoneOutcome[]>;
@@ -109,7 +110,7 @@ export function connect(options: ConnectOptions): Client {
     verify: async (id) => post(`${route(id)}/verify`, withEnv()),
     sync: async (id, request) => post(`${route(id)}/sync`, withEnv(request)),
     retarget: async (id, request) => post(`${route(id)}/retarget`, request),
-    recordPullRequest: async (id, pullRequest) => post(`${route(id)}/pull-request`, pullRequest),
+    pr: async (id, request) => post(`${route(id)}/pull-request`, withEnv(request)),
     done: async (id, request) => post(`${route(id)}/done`, withEnv(request)),
     doneAll: (ids, request) => post("/v1/done", withEnv({ ...request, ids })),
     stop: async (id) => post(`${route(id)}/stop`),

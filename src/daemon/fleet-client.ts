@@ -18,8 +18,8 @@ async function checkScenarioFits(settings: Settings): Promise<void> {
 
 /** `remoteName` takes the place of the configured one. */
 export async function resolveRequest(request: DispatchRequest, home: string, remoteName?: string): Promise<TaskSpec> {
-  if (request.autoMerge) {
-    const fix = 'Leave out --auto-merge, and run "baton done ID --merge" in your checkout.';
+  if (request.autoMerge && !request.pr) {
+    const fix = 'Add --pr, so that the forge merges, or run "baton done ID --merge" in your checkout.';
     throw new BatonError("usage", `A fleet cannot merge by itself, because only your machine has the checkout. ${fix}`);
   }
   if (request.includeUncommitted) {

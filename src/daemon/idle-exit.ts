@@ -1,7 +1,8 @@
 import type { Listener } from "../server/listen.js";
 import type { Supervisor } from "../supervisor/supervisor.js";
+import { keepsDaemon } from "../task/forge-work.js";
 
-/** Calls `exit` once no task has changed for that long, and none runs or is to be merged, no ticket is open and no client is connected. */
+/** Calls `exit` once no task has changed for that long, and none runs, is to be merged or is followed on a forge, no ticket is open and no client is connected. */
 export function exitWhenIdle(
   { core, queries }: Supervisor,
   listener: Listener,
@@ -12,11 +13,11 @@ export function exitWhenIdle(
   const timer = setTimeout(async () => {
     const before = changes;
     const load = await queries.load().catch(() => undefined);
-    const merging = await core.store.list({ active: true }).then(
-      (tasks) => tasks.some(({ queued }) => queued),
+    const awaited = await core.store.list({ active: true }).then(
+      (tasks) => tasks.some((task) => task.queued || keepsDaemon(task)),
       () => true,
     );
-    if (!merging && load?.running === 0 && load.openTickets === 0 && listener.busy === 0 && changes === before) exit();
+    if (!awaited && load?.running === 0 && load.openTickets === 0 && listener.busy === 0 && changes === before) exit();
     else timer.refresh();
   }, idleMs);
   const stopListening = core.writer.listen(undefined, () => {

@@ -1,4 +1,5 @@
 // From a request to what a task is given: git's facts, the configuration, and the flags.
+import { existsSync } from "node:fs";
 import { setupWarning } from "../config/project-kind.js";
 import { checkRuleFlags, resolveSettings } from "../config/resolve.js";
 import { budgetNotes, budgetProblem } from "../executors/acp/budgets.js";
@@ -13,10 +14,11 @@ import type { Usage } from "../protocol/messages.js";
 import type { TaskRecord } from "../protocol/record.js";
 import type { Budget, Settings } from "../protocol/settings.js";
 import type { TaskSpec } from "../protocol/task.js";
+import { treeOf } from "../supervisor/workspaces/git-names.js";
 import { settingsOf } from "../task/view.js";
 import { gatherSurroundings } from "../tools/surroundings.js";
 import { untrackedMatches } from "../workspace/copy.js";
-import { inspectRepository, repositoryRoot, WorkspaceError } from "../workspace/index.js";
+import { inspectRepository, repositoryRoot, WorkspaceError, worktreeStatus } from "../workspace/index.js";
 import { readable } from "../workspace/paths.js";
 
 export interface Intake {
@@ -78,6 +80,8 @@ export async function prepareDispatch(request: DispatchRequest, intake: Intake):
   requireOneModel(request);
   if (request.plan && request.readOnly)
     throw new BatonError("usage", "A --read-only task has nothing to --plan. Give one of them.");
+  if (request.pr && request.readOnly)
+    throw new BatonError("usage", "A --read-only task changes nothing, so it has no --pr. Give one of them.");
   if (stack && after === undefined) throw new BatonError("usage", "--stack needs --after ID.");
   if (after !== undefined && (request.base !== undefined || request.includeUncommitted)) {
     throw new BatonError(
@@ -100,6 +104,9 @@ export async function prepareDispatch(request: DispatchRequest, intake: Intake):
     includeUncommitted: request.includeUncommitted,
   };
   const { target, base, notes, included } = await inspectRepository(repository, start).catch(asRefusal);
+  if (settings.pr) settings.forge ??= {};
+  if (settings.pr && target === undefined && after === undefined)
+    throw new BatonError("usage", "--pr needs a target to merge into. Start from a branch, or name one with --base.");
   requireSupportedFlags(settings, request);
   const acp = isAcpAgent(settings);
   const noModelNamed = request.model === undefined;
@@ -171,4 +178,18 @@ export async function prepareContinue(
   }
   const { allow, deny, yes } = request;
   return { model, budget, permissions: allow?.length || deny?.length || yes ? { allow, deny, yes } : undefined };
+}
+
+/** The forge's settings as they are now. In a fleet, where this process has no checkout, they are the task's. */
+export async function preparePublish(task: TaskRecord, home: string): Promise<Pick<Settings, "forge" | "remote">> {
+  const { repository, remoteUrl, settings } = task.spec;
+  const isLocal = remoteUrl === undefined;
+  const now = isLocal && existsSync(task.worktree) ? await worktreeStatus(treeOf(task)) : undefined;
+  if (now && (now.dirty || now.head !== task.head))
+    throw new BatonError(
+      "refused",
+      `The worktree of task ${task.id} has changed. Run "baton verify ${task.id}" first.`,
+    );
+  const { forge = {}, remote } = isLocal ? await resolveSettings({ home, repository, flags: {} }) : settings;
+  return { forge, remote };
 }

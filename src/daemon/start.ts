@@ -28,7 +28,7 @@ import { takeHome } from "./home.js";
 import { exitWhenIdle } from "./idle-exit.js";
 import { refuseAfterChange, watchPackage } from "./package-watch.js";
 import { BUILT_IN_EXECUTORS, preflight, requireExecutor } from "./preflight.js";
-import { type Intake, prepareContinue, prepareDispatch, readScenario } from "./prepare.js";
+import { type Intake, prepareContinue, prepareDispatch, preparePublish, readScenario } from "./prepare.js";
 import { startTracing } from "./tracing/tracing.js";
 
 export interface SupervisorOptions extends ListenOptions {
@@ -158,6 +158,7 @@ export async function runDaemon(
         expandSavedPrompt(text, await repositoryRoot(folder).catch(() => undefined)),
       prepareDispatch: async (request) => spec ?? prepareDispatch(request, intake),
       prepareContinue: (task, request, env) => prepareContinue(task, request, env, intake),
+      preparePublish: (task) => preparePublish(task, home.path),
       shutdown: () => void close(),
     });
     // Clients take this answer for another daemon on the old port, and look again.

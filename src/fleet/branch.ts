@@ -11,6 +11,8 @@ export interface Publication {
   head: string;
   snapshot: string;
   turn?: number;
+  /** The branch is a pull request's, which gets only results that may be pushed. */
+  keepBranch?: boolean;
   isOwner(): Promise<boolean>;
 }
 
@@ -22,6 +24,7 @@ export async function publish(clone: Clone, publication: Publication): Promise<s
   const { task, head, snapshot, turn } = publication;
   const ref = `refs/heads/${task.branch}`;
   const turnRef = turn === undefined ? [] : [`${head}:${refsOf(task)}/turn-${turn}`];
+  if (publication.keepBranch) return turnRef.length > 0 ? clone.push(turnRef).then(() => undefined) : undefined;
   const moveFrom = (tip = ""): Promise<void> =>
     clone.push([`${head}:${ref}`, ...turnRef], [`--force-with-lease=${ref}:${tip}`]);
   try {

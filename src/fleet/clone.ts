@@ -9,6 +9,7 @@ import { KeyedMutex } from "../supervisor/waiting.js";
 import { refsOf } from "../supervisor/workspaces/git-names.js";
 import { git } from "../workspace/git.js";
 import { resolveCommit, WorkspaceError } from "../workspace/index.js";
+import { FETCH, hasHistory } from "../workspace/refs.js";
 
 const SHA256_CHARS = 64;
 const LOOSE_OBJECTS_BEFORE_PACKING = "6700";
@@ -16,17 +17,9 @@ const START_KNOWN_MS = 60_000;
 const BRANCHES = "+refs/heads/*:refs/remotes/origin/*";
 const TAGS = "+refs/tags/*:refs/tags/*";
 
-export const FETCH = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
-
 const fetches = new KeyedMutex();
 /** By clone: the HEAD of the last first snapshot that it pushed, and when. Tasks tend to come many from one base. */
 const lastStarts = new Map<string, { head: string; at: number }>();
-
-/** Whether the commit is there with all its history, which a fetch that was killed does not ensure. */
-export async function holds(repository: string, commit: string): Promise<boolean> {
-  const args = ["rev-list", "--objects", "--quiet", commit, "--not", "--all", "--"];
-  return (await git(repository, args, { allow: "any" })).code === 0;
-}
 
 export class Clone {
   readonly path: string;
@@ -114,7 +107,7 @@ export class Clone {
   }
 
   async #obtain(commit: string, refspecs: string[]): Promise<void> {
-    const missing = async (): Promise<boolean> => !existsSync(this.path) || !(await holds(this.path, commit));
+    const missing = async (): Promise<boolean> => !existsSync(this.path) || !(await hasHistory(this.path, commit));
     if (!(await missing())) return;
     await fetches.run(this.path, async () => {
       if (await missing()) await this.#fetch(refspecs);

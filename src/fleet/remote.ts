@@ -2,7 +2,7 @@
 import { isAbsolute, resolve } from "node:path";
 import { BatonError } from "../protocol/errors.js";
 import { complaint, git } from "../workspace/git.js";
-import { FETCH, holds } from "./clone.js";
+import { FETCH, hasHistory } from "../workspace/refs.js";
 
 const SCHEME = /^(https?|ssh|git|file):\/\//i;
 /** As in git@example.com:team/project.git. Two colons would name a program for git to run. */
@@ -59,5 +59,5 @@ export async function isPushed(repository: string, remote: string, commit: strin
 
 /** Brings a commit that the ref keeps into the checkout. */
 export async function fetchCommit(repository: string, remote: string, ref: string, commit: string): Promise<void> {
-  if (!(await holds(repository, commit))) await fetchFrom(repository, remote, [ref]);
+  if (!(await hasHistory(repository, commit))) await fetchFrom(repository, remote, [ref]);
 }

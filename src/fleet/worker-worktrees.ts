@@ -12,17 +12,23 @@ import type { Turn } from "../protocol/task.js";
 import type { PostgresStore } from "../store/postgres.js";
 import { refsOf } from "../supervisor/workspaces/git-names.js";
 import type { Synced } from "../supervisor/workspaces/sync.js";
-import { type Committed, GitWorktrees, type Prepared } from "../supervisor/workspaces/worktrees.js";
+import { type Checkout, type Committed, GitWorktrees, type Prepared } from "../supervisor/workspaces/worktrees.js";
 import { leftoversMessage } from "../task/commit-message.js";
+import { isForPullRequest } from "../task/forge-work.js";
 import { deleteRefs, removeWorktree, resetTo, type Worktree } from "../workspace/index.js";
 import { namePaths } from "../workspace/workspace-error.js";
-import { publish, pushedByHand } from "./branch.js";
+import { type Publication, publish, pushedByHand } from "./branch.js";
 import { Clone, cloneWithWorktree, tidyClones } from "./clone.js";
 import { commitFiles, type Files, readFiles, readSnapshot, restoreFiles, sameFiles } from "./snapshot.js";
 import type { TaskLease } from "./task-lease.js";
 
 const stayedBehind = (places: string[]): string =>
   `Work in a submodule or nested repository stayed on an earlier worker, and the task lacks it: ${namePaths(places)}. Get it from there, or have it done again.`;
+
+function notInPullRequest({ forge, saved }: TaskRecord, head: string): string | undefined {
+  if (head === forge?.pushed?.commit) return undefined;
+  return `Its last work is not in its pull request. That is commit ${head}, which ${saved?.ref} keeps in the remote.`;
+}
 
 export class WorkerWorktrees extends GitWorktrees {
   readonly leases = new Map<string, TaskLease>();
@@ -72,7 +78,7 @@ export class WorkerWorktrees extends GitWorktrees {
     }
     const committed = await super.commit(task, message, turn);
     await this.#save(task);
-    const remark = await this.#publish(task, committed.commit, turn);
+    const remark = await this.#publish(task, committed.commit, { turn, keepBranch: isForPullRequest(task) });
     return remark ? { ...committed, notes: [...(committed.notes ?? []), remark] } : committed;
   }
 
@@ -84,6 +90,12 @@ export class WorkerWorktrees extends GitWorktrees {
     const synced = await super.sync(task, onto);
     await this.#save(task);
     return synced;
+  }
+
+  override async checkoutOf(task: TaskRecord): Promise<Checkout> {
+    const clone = this.cloneOf(task);
+    await clone.obtain();
+    return { repository: clone.path, remote: "origin" };
   }
 
   override async rewind(task: TaskRecord, turn: Turn): Promise<void> {
@@ -100,7 +112,7 @@ export class WorkerWorktrees extends GitWorktrees {
     const files = lease.worktreeMade ? await readFiles(this.treeOf(task)) : saved.files;
     const head = await commitFiles(clone.path, files, leftoversMessage(task));
     await lease.save(clone, async () => ({ head, merging: [], unsaved: files.unsaved }));
-    const remark = await this.#publish(task, head);
+    const remark = task.pullRequest ? notInPullRequest(lease.driver.task, head) : await this.#publish(task, head);
     const kept = await this.#discard(task);
     const unsaved = lease.saved?.files.unsaved;
     return { commit: head, kept: remark ?? kept ?? (unsaved && stayedBehind(unsaved)) };
@@ -169,12 +181,16 @@ export class WorkerWorktrees extends GitWorktrees {
   }
 
   /** The work is saved already, so a failure to move the branch is only a note. */
-  async #publish(task: TaskRecord, head: string, turn?: number): Promise<string | undefined> {
+  async #publish(
+    task: TaskRecord,
+    head: string,
+    more: Pick<Publication, "turn" | "keepBranch"> = {},
+  ): Promise<string | undefined> {
     const lease = this.leaseOf(task);
     const { commit: snapshot } = await this.#lastSaved(task);
     const isOwner = (): Promise<boolean> => this.#store.isOwner(task.id, lease.driver.epoch);
     const remark = await lease
-      .persist(() => publish(this.cloneOf(task), { task, head, snapshot, turn, isOwner }), "brief")
+      .persist(() => publish(this.cloneOf(task), { task, head, snapshot, isOwner, ...more }), "brief")
       .catch((error: unknown) => `The branch ${task.branch} could not be pushed: ${messageOf(error)}`);
     return remark && `${remark} The work is commit ${head}, which ${lease.driver.task.saved?.ref} keeps in the remote.`;
   }

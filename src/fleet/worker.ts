@@ -1,10 +1,13 @@
 // What a worker does with a job: it adopts the task, drives it until no effect is running, then releases it.
 import { pause } from "../protocol/clock.js";
 import { messageOf } from "../protocol/errors.js";
+import { pollMs } from "../protocol/forge-setting.js";
 import type { TaskRecord } from "../protocol/record.js";
 import type { DriverCore } from "../supervisor/core.js";
 import { Driver } from "../supervisor/driver.js";
 import { KeyedMutex, Wakeup } from "../supervisor/waiting.js";
+import { forgeWork } from "../task/forge-work.js";
+import type { Report } from "../task/input.js";
 import { nextTickAt } from "../task/timers.js";
 import type { Fleet } from "./fleet.js";
 import type { Restricted } from "./restrict-settings.js";
@@ -78,11 +81,16 @@ export class Worker {
   async #settle(taskId: string, signal: AbortSignal): Promise<boolean> {
     const { core, fleet } = this.#deps;
     let task = await fleet.store.loadIfRested(taskId);
+    let waitMs: number | undefined;
     if (!task || this.#tickIsNear(task) || (task.blocked !== undefined && !this.#blockedHere.has(taskId))) {
       const outcome = await this.#hold(taskId, signal);
       if (typeof outcome === "string") return outcome === "removed";
       task = outcome;
+    } else if (forgeWork(task) !== undefined) {
+      waitMs = await this.#poll(task, signal);
     }
+    if (forgeWork(task) !== undefined)
+      await fleet.jobs.setAlarm(task, "forge", waitMs ?? pollMs(task.spec.settings.forge));
     const at = nextTickAt(task);
     if (at !== undefined) await fleet.jobs.setAlarm(task, String(at), at - core.clock.now());
     if (task.blocked === undefined) return true;
@@ -90,6 +98,13 @@ export class Worker {
     this.#blockedHere.add(taskId);
     await fleet.jobs.setAlarm(task, "blocked", OFFER_BLOCKED_EVERY_MS);
     return true;
+  }
+
+  /** A task at rest is not adopted for this. The job keeps other workers away, and what is written enqueues another. */
+  async #poll(task: TaskRecord, signal: AbortSignal): Promise<number | undefined> {
+    const { core, restrict } = this.#deps;
+    const report = (input: Report): Promise<unknown> => core.writer.write(task.id, input);
+    return core.forges?.visit({ core, taskId: task.id, env: restrict(task).env, signal, report });
   }
 
   #tickIsNear(task: TaskRecord): boolean {

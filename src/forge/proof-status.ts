@@ -1,6 +1,13 @@
 import { gradeMeaning } from "../protocol/describe-proof.js";
-import type { Task } from "../protocol/task.js";
-import type { CommitStatus } from "./forge.js";
+import type { PullRequest, Task } from "../protocol/task.js";
+import type { CiJob, CommitStatus } from "./forge.js";
+
+export const PROOF_CONTEXT = "baton/proof";
+
+export function ciState(jobs: CiJob[]): PullRequest["ci"] {
+  const worstFirst = ["failure", "pending", "success"] as const;
+  return worstFirst.find((state) => jobs.some((job) => job.state === state)) ?? "none";
+}
 
 /** Undefined if no check ran on the result's commit. */
 export function proofStatus({ result, evidence }: Pick<Task, "result" | "evidence">): CommitStatus | undefined {
@@ -12,7 +19,7 @@ export function proofStatus({ result, evidence }: Pick<Task, "result" | "evidenc
     ? `${proof.grade}: ${gradeMeaning(proof)}`
     : `the checks ${passed ? "pass" : "fail"}; there is no proof`;
   return {
-    context: "baton/proof",
+    context: PROOF_CONTEXT,
     state: sound && result.ok ? "success" : "failure",
     description: sound && !result.ok ? `The result is not ok, although ${said}` : said,
   };

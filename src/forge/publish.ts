@@ -1,102 +1,76 @@
-// Pushes a task's result, and opens or updates its one pull request. Each step can be repeated, so a failure loses nothing.
-import type { Environment } from "../protocol/environment.js";
-import { BatonError } from "../protocol/errors.js";
-import type { Settings } from "../protocol/settings.js";
-import type { PullRequest, Task } from "../protocol/task.js";
+// What a push of a task's branch would do. It publishes only the task's own commits, and replaces only its own turns.
+import { shortCommit } from "../protocol/describe-entry.js";
+import type { TaskRecord } from "../protocol/record.js";
+import { git } from "../workspace/git.js";
 import { pathsTouched } from "../workspace/history.js";
-import { firstBody, inert, updatedBody } from "./description.js";
-import { discoverForge, openForge } from "./discover.js";
-import type { Forge, ForgePull, NewPull } from "./forge.js";
-import { proofStatus } from "./proof-status.js";
-import { commitsOnlyIn, Remote, remoteUrlOf, templateAt } from "./remote.js";
+import { isAncestor, mergeBase } from "../workspace/refs.js";
+import { isInert } from "./description.js";
+import { commitsOnlyIn, type Remote } from "./remote.js";
 
-export interface Publication {
-  task: Task;
-  commit: string;
-  target: string;
-  title: string;
-  /** In Markdown. */
-  report: string;
-  draft: boolean;
-  settings: Pick<Settings, "forge" | "remote">;
-  /** The task's `workspace.copy`. */
-  copied: string[];
-  env: Environment;
-  record(pullRequest: PullRequest): Promise<unknown>;
-  warn(text: string): void;
+export interface PushPlan {
+  /** The target's commit in the remote. */
+  onto?: string;
+  /** The branch's. */
+  tip?: string;
+  /** Set if people have moved the branch in a way that the task lacks. `onto` is the base that their commit has. */
+  theirs?: { commit: string; onto: string };
 }
 
-function refuse(message: string): never {
-  throw new BatonError("refused", message);
+async function isTheirs(task: TaskRecord, repository: string, tip: string, onto: string): Promise<boolean> {
+  const isTurn = (commit: string): boolean => task.turns.some((turn) => turn.commit === commit);
+  const pushed = task.forge?.pushed?.commit;
+  if (tip === task.head) return false;
+  if (!(await commitsOnlyIn(repository, tip, task.head, onto)).every(isTurn)) return true;
+  // Someone took commits off, which a push would put back.
+  return pushed !== undefined && pushed !== tip && (await isAncestor(repository, tip, pushed));
 }
 
-/** Publishes nothing but the task's own commits, and replaces none but its own turns. Gives the target's commit. */
-async function push({ task, commit, target, copied, settings }: Publication, remote: Remote): Promise<string> {
-  const { id, repository, branch } = task;
-  const there = `${settings.remote}/${target}`;
-  const onto = (await remote.tip(target)) ?? refuse(`There is no ${there}. Push it, or use "baton retarget ${id}".`);
-  if ((await commitsOnlyIn(repository, task.base, onto)).length > 0)
-    refuse(`Task ${id} builds on commits that ${there} lacks, and would publish them. Push or merge those first.`);
-  if ((await commitsOnlyIn(repository, commit, onto)).length === 0)
-    refuse(`Task ${id} has no commit that ${there} lacks.`);
-  const [secret] = copied.length > 0 ? await pathsTouched({ repository, onto, head: commit }, copied) : [];
-  if (secret) refuse(`A commit of task ${id} holds ${secret}, which workspace.copy names. Take it out of the history.`);
+export async function planPush(task: TaskRecord, remote: Remote): Promise<PushPlan> {
+  const { repository } = remote;
+  const [onto, tip] = await remote.tips(task.spec.target ?? "", task.branch);
+  if (!onto || !tip || !(await isTheirs(task, repository, tip, onto))) return { onto, tip };
+  // They may have merged the target in, whose changes are not the task's.
+  const fork = await mergeBase(repository, onto, tip);
+  const base = fork && (await isAncestor(repository, task.base, fork)) ? fork : task.base;
+  return { onto, tip, theirs: { commit: tip, onto: base } };
+}
 
-  const tip = await remote.tip(branch);
-  const replaced = tip ? await commitsOnlyIn(repository, tip, commit, onto) : [];
-  if (replaced.some((each) => !task.turns.some((turn) => turn.commit === each))) {
-    const fix = `Run "baton exec ${id} -- git pull --no-rebase --no-edit ${settings.remote} ${branch}" and "baton verify ${id}".`;
-    refuse(`${settings.remote}/${branch} has commits that task ${id} lacks, and baton never overwrites them. ${fix}`);
+/** The first of the commits whose message would mention someone or close an issue. */
+async function activeCommit(repository: string, commits: string[]): Promise<string | undefined> {
+  if (commits.length === 0) return undefined;
+  const args = ["log", "--no-walk", "--stdin", "--no-show-signature", "-z", "--format=%H%n%B"];
+  const { text } = await git(repository, args, { input: commits.join("\n") });
+  return text
+    .split("\0")
+    .find((commit) => !isInert(commit))
+    ?.split("\n")[0];
+}
+
+/** Why nobody may push the task's last commit, with the fix. */
+export async function objectionToPush(
+  task: TaskRecord,
+  { repository }: Remote,
+  { onto, tip, theirs }: PushPlan,
+): Promise<string | undefined> {
+  const { id, head, base, branch, spec } = task;
+  const { remote, workspace } = spec.settings;
+  const there = `${remote}/${spec.target}`;
+  if (!onto) return `There is no ${there}. Push it, or use "baton retarget ${id}".`;
+  const known = task.pullRequest && tip ? [onto, tip] : [onto];
+  if ((await commitsOnlyIn(repository, base, ...known)).length > 0)
+    return `Task ${id} builds on commits that ${there} lacks, and would publish them. Push or merge those first.`;
+  if (!task.pullRequest && (await isAncestor(repository, head, onto)))
+    return `Task ${id} has no commit that ${there} lacks.`;
+  if (theirs) {
+    const fix = `Run "baton exec ${id} -- git pull --no-rebase --no-edit ${remote} ${branch}" and "baton verify ${id}".`;
+    return `${remote}/${branch} has commits that task ${id} lacks, and baton never overwrites them. ${fix}`;
   }
-  if (tip !== commit) await remote.push(commit, branch, tip);
-  return onto;
-}
-
-/** A failure may mean that the reply was lost, or that another process came first. */
-function open(forge: Forge, pull: NewPull): Promise<ForgePull> {
-  const find = (): Promise<ForgePull | undefined> => forge.findPull(pull.branch).catch(() => undefined);
-  return forge.openPull(pull).catch(async (error: unknown) => (await find()) ?? Promise.reject(error));
-}
-
-async function update(forge: Forge, number: number, report: string, warn: Publication["warn"]): Promise<ForgePull> {
-  // Read again, because a person may have written in it during the push.
-  const pull = await forge.pull(number);
-  const body = updatedBody(report, pull.body);
-  if (body === undefined)
-    warn("Someone edited baton's part of the description, so it stays. Delete it to get a new one.");
-  return body === undefined || body === pull.body ? pull : forge.setBody(number, body);
-}
-
-/** Says whether the pull request is new. */
-export async function publishTask(publication: Publication): Promise<"opened" | "updated"> {
-  const { task, commit, target, draft, settings, env, warn } = publication;
-  const { repository, branch } = task;
-  const url = await remoteUrlOf(repository, settings.remote, env);
-  const access = await discoverForge(settings.forge ?? {}, url, env);
-  const forge = openForge(access, env);
-  const record = ({ number, url, state }: ForgePull): Promise<unknown> => publication.record({ number, url, state });
-  const withoutToken = (text: string): string => text.replaceAll(access.token, "[REDACTED]");
-
-  const existing = await forge.findPull(branch);
-  const former = !existing && task.pullRequest && (await forge.pull(task.pullRequest.number));
-  if (former) {
-    // The same number in another repository is someone else's.
-    if (former.url !== task.pullRequest?.url)
-      refuse(`Task ${task.id} has the pull request ${task.pullRequest?.url}, which is not in ${access.repository}.`);
-    await record(former);
-    const fix = former.state === "merged" ? `Accept the task with "baton done ${task.id}".` : "Reopen it to update it.";
-    refuse(`The pull request of task ${task.id}, ${former.url}, is ${former.state}. ${fix}`);
-  }
-  const onto = await push(publication, new Remote(repository, { name: settings.remote, url }, access, env));
-  const report = withoutToken(publication.report);
-  const title = inert(withoutToken(publication.title));
-  const pull = existing
-    ? await update(forge, existing.number, report, warn)
-    : await open(forge, { branch, target, title, draft, body: firstBody(report, await templateAt(repository, onto)) });
-  await record(pull);
-  if (draft && !pull.draft) warn("It is not a draft. Make it one on its page.");
-  if (pull.target !== target) warn(`It merges into ${pull.target}, and the task's target is ${target}.`);
-  const status = proofStatus(task);
-  if (status) await forge.setStatus(commit, status);
-  return existing ? "updated" : "opened";
+  const range = { repository, onto, head };
+  const [secret] = workspace.copy.length > 0 ? await pathsTouched(range, workspace.copy) : [];
+  if (secret) return `A commit of task ${id} holds ${secret}, which workspace.copy names. Take it out of the history.`;
+  const active = await activeCommit(repository, await commitsOnlyIn(repository, head, onto, tip ?? onto));
+  if (!active) return undefined;
+  const from = shortCommit(tip && (await isAncestor(repository, base, tip)) ? tip : base);
+  const fix = `To commit its work afresh, run "baton exec ${id} -- git reset --soft ${from}" and "baton verify ${id}".`;
+  return `The message of commit ${shortCommit(active)} of task ${id} would mention someone or close an issue. ${fix}`;
 }

@@ -111,3 +111,12 @@ export type TaskEvent =
 
 /** The `data` of each event of GET /v1/events. The stream opens with `ready`; at each one, reload the task list. */
 export type BoardEvent = { type: "ready" } | { type: "task"; task: Task } | { type: "removed"; id: string };
+
+/** POST /v1/tasks/:id/pull-request */
+export interface Published {
+  task: Task;
+  /** The pull request is new. */
+  opened: boolean;
+  /** What was left as it is, such as a description that someone has edited. */
+  notes: string[];
+}

@@ -1,9 +1,10 @@
 // Why a task waits for a person, apart from its tickets.
+import { pullRequestState } from "./describe-entry.js";
 import { isDoubt } from "./proof.js";
 import type { Task } from "./task.js";
 
 /** The worst first. */
-export const NEEDS = ["key", "held_up", "not_merged", "failed", "doubtful", "ready"] as const;
+export const NEEDS = ["key", "held_up", "forge", "not_merged", "failed", "doubtful", "ready"] as const;
 
 export interface Attention {
   task: Task;
@@ -15,11 +16,19 @@ function attentionOf(task: Task): Omit<Attention, "task"> | undefined {
   const { result, evidence, problem } = task;
   if (problem && task.needsKey) return { need: "key", why: problem };
   if (task.stalled) return { need: "held_up", why: "Nothing has happened for a long time." };
-  if (task.state !== "waiting_review" || task.queued) return undefined;
+  if (task.forgeProblem && !task.forgeProblem.passing) return { need: "forge", why: task.forgeProblem.text };
+  if (task.state !== "waiting_review" || task.queued || task.publishing) return undefined;
+  // A result that is not ok says more of itself.
+  if (task.forgeHeld && result?.ok) return { need: "forge", why: task.forgeHeld };
+  if (task.forgeProblem) return { need: "forge", why: task.forgeProblem.text };
   if (task.notMerged) return { need: "not_merged", why: task.notMerged };
   const doubt = evidence?.proof?.findings.find(isDoubt);
   if (doubt) return { need: "doubtful", why: doubt.message };
-  if (result?.ok) return { need: "ready", why: "" };
+  if (result?.ok)
+    return {
+      need: "ready",
+      why: task.pullRequest ? `${task.pullRequest.url} is ${pullRequestState(task.pullRequest)}.` : "",
+    };
   const check = evidence?.checks.find(({ exitCode }) => exitCode !== 0);
   const review = evidence?.review?.passed === false ? evidence.review.reasons[0] : undefined;
   return { need: "failed", why: check ? `The check "${check.command}" failed.` : (review ?? result?.summary ?? "") };

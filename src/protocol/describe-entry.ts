@@ -1,7 +1,7 @@
 // What each journal entry shows, in the terminal and in the console.
 import { formatDuration } from "./duration.js";
 import type { Entry, EntryOf } from "./journal.js";
-import type { Reply } from "./task.js";
+import type { PullRequest, Reply } from "./task.js";
 
 /** One line: baton's own words in lower case, then text from outside. A view may shorten a `long` detail. */
 export interface Note {
@@ -35,6 +35,12 @@ export const noteText = ({ label, detail }: Note): string => [label, detail].fil
 export const count = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? "" : "s"}`;
 export const shortCommit = (commit: string): string => commit.slice(0, 8);
 
+const CI_STATES: Record<string, string> = { pending: "CI runs", success: "CI passes", failure: "CI fails" };
+
+export function pullRequestState({ state, ci }: PullRequest): string {
+  return state === "open" && CI_STATES[ci] ? `${state}, ${CI_STATES[ci]}` : state;
+}
+
 export function describeEntry(entry: Entry): (Note | Block)[] {
   if (isBlock(entry)) return [entry];
   switch (entry.type) {
@@ -42,8 +48,28 @@ export function describeEntry(entry: Entry): (Note | Block)[] {
       return entry.resumed ? note("plain", "resumed from the journal") : [];
     case "notice":
       return note("warn", "", entry.text);
-    case "pull_request":
-      return note("plain", `pull request ${entry.pullRequest.state}`, entry.pullRequest.url);
+    case "publish_requested":
+      return note("plain", `publishing ${shortCommit(entry.commit)}, ${entry.auto ? "by itself" : `by ${entry.by}`}`);
+    case "published":
+      return [
+        ...note("good", `the pull request holds ${shortCommit(entry.commit)}`),
+        ...(entry.notes ?? []).flatMap((text) => note("warn", "", text)),
+      ];
+    case "pull_request": {
+      const { pullRequest } = entry;
+      const tone = pullRequest.state === "open" && pullRequest.ci === "failure" ? "bad" : "plain";
+      return note(tone, `pull request ${pullRequestState(pullRequest)}`, pullRequest.url);
+    }
+    case "forge_round":
+      return note("plain", entry.round ? `round ${entry.round} for the pull request` : "", entry.cause);
+    case "forge_answered":
+      return note("plain", "answered the comments on the pull request");
+    case "forge_held":
+      return note("warn", "", entry.reason);
+    case "forge_done":
+      return entry.note ? note("plain", "", entry.note) : [];
+    case "forge_problem":
+      return entry.problem ? note("warn", "", entry.problem.text) : note("plain", "the forge can be used again");
     case "host_reached":
       return note("plain", "connected to", entry.host);
     case "parked":

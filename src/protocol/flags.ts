@@ -101,6 +101,7 @@ export const TASK_FLAGS = {
     includeUncommitted: flag("--include-uncommitted", "boolean", "start from your uncommitted edits too", MCP),
     key: flag("--key <text>", "name", "give the task that this key has already started here, if there is one", MCP),
     autoMerge: flag("--auto-merge", "boolean", "merge it by itself once it is proven", MCP),
+    pr: flag("--pr", "boolean", "open a pull request when it is ok, and follow that until it is merged", MCP),
   }),
   ...under("Permissions:", {
     permissionMode: flag(

@@ -2,6 +2,7 @@
 
 import type { Delivery, RecordedEvent } from "./executor.js";
 import type { RuleFlags } from "./flags.js";
+import type { ForgeProblem, PublishRequest, TheirPush } from "./forge-state.js";
 import type { Judgement } from "./judges.js";
 import type { ImageContent } from "./messages.js";
 import type { Proof } from "./proof.js";
@@ -68,8 +69,8 @@ export type EntryBody =
   | { type: "rewound"; turn: number }
   | { type: "retargeted"; by: string; repository: string; target: string }
   | { type: "verify_requested"; by: string }
-  /** With `agent` false, conflicts and failed checks are reported instead of given to the agent. */
-  | { type: "sync_requested"; by: string; onto?: string; agent: boolean }
+  /** With `agent` false, conflicts and failed checks are reported instead of given to the agent. With `theirs`, that is merged, and `onto` becomes the base. */
+  | { type: "sync_requested"; by: string; onto?: string; agent: boolean; theirs?: TheirPush }
   | { type: "synced"; base: string; conflicts: string[]; unmarked?: UnmarkedConflict[] }
   /** `turn` is absent for hand edits and merges. `files` is the change against the base, which is `backOn` if a merge was abandoned. */
   | {
@@ -85,8 +86,21 @@ export type EntryBody =
   | { type: "checked"; commit: string; checks: CheckResult[]; proof?: Proof }
   | { type: "reviewed"; review: Verdict; noVerdict?: boolean }
   | { type: "up_for_review"; result: TaskResult }
-  /** A command in the sandbox connected to this `HOST:PORT` for the first time. */
+  | ({ type: "publish_requested" } & PublishRequest)
+  /** The pull request holds that commit, with its description and its proof. */
+  | { type: "published"; commit: string; opened?: boolean; notes?: string[] }
   | { type: "pull_request"; by: string; pullRequest: PullRequest }
+  /** The pull request sends the task back to work. `round` is absent if that does not count against `attempts`. */
+  | { type: "forge_round"; cause: string; round?: number; keys: string[]; comments?: string[] }
+  /** The comments of the last round have their answers. */
+  | { type: "forge_answered" }
+  /** It waits for a person. With `byCi`, only for as long as CI fails. */
+  | { type: "forge_held"; reason: string; byCi?: boolean; keys?: string[] }
+  /** Something that must happen only once at the forge has happened. */
+  | { type: "forge_done"; key: string; note?: string }
+  /** Without `problem`, the forge can be used again. */
+  | { type: "forge_problem"; problem?: ForgeProblem }
+  /** A command in the sandbox connected to this `HOST:PORT` for the first time. */
   | { type: "host_reached"; host: string }
   /** In a fleet: the worktree as saved off the machine. */
   | { type: "saved"; commit: string; ref: string }

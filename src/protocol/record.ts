@@ -2,6 +2,7 @@
 
 import type { Delivery, PermissionRequest } from "./executor.js";
 import type { RuleFlags } from "./flags.js";
+import type { ForgeState, TheirPush } from "./forge-state.js";
 import type { ModelChange } from "./journal.js";
 import type { ImageContent, Usage } from "./messages.js";
 import type { Budget } from "./settings.js";
@@ -60,7 +61,7 @@ export type Purpose =
   | { type: "turn" }
   | { type: "verify" }
   | { type: "continue"; text: string; by: string; fromTurn?: number; images?: ImageContent[] }
-  | { type: "sync"; agent: boolean; onto?: string; merged: boolean };
+  | { type: "sync"; agent: boolean; onto?: string; byForge?: boolean; theirs?: TheirPush; merged: boolean };
 
 export interface Rewording {
   refused: string;
@@ -173,6 +174,7 @@ export interface TaskRecord {
   reason?: string;
   ignored?: string[];
   pullRequest?: PullRequest;
+  forge?: ForgeState;
   /** `spec` holds these too, but is stored as it was dispatched. */
   retargeted?: { repository: string; target: string };
   /** Its base came from `sync --onto`, and not from its target. */

@@ -274,6 +274,7 @@ const SETTINGS = {
   ),
   yes: setting(z.boolean(), false, { ...HARMLESS, file: false }),
   plan: setting(z.boolean().optional(), undefined, { ...HARMLESS, file: false }),
+  pr: setting(z.boolean().optional(), undefined, { ...HARMLESS, file: false }),
   readOnly: setting(z.boolean().optional(), undefined, { ...HARMLESS, file: false }),
   unattended: setting(z.boolean(), false, { ...HARMLESS, file: false }),
   /** The task's agent keeps the tools' texts and the rules of turns that it started with, so that its export replays. */

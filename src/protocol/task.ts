@@ -196,6 +196,8 @@ export interface PullRequest {
   number: number;
   url: string;
   state: "open" | "closed" | "merged";
+  /** All jobs on its last commit, but for baton's own status. It is "none" until one has reported. */
+  ci: "none" | "pending" | "success" | "failure";
 }
 
 export interface Task {
@@ -257,6 +259,12 @@ export interface Task {
   worktreeKept?: string;
   issue?: TaskIssue;
   pullRequest?: PullRequest;
+  /** Its result is being pushed to its pull request. */
+  publishing?: true;
+  /** Why its pull request, or the opening of one, waits for a person. */
+  forgeHeld?: string;
+  /** Why baton cannot use the forge just now. It keeps trying, and a person must help unless it is `passing`. */
+  forgeProblem?: { text: string; passing: boolean };
   /** The commit with which its work reached the target. */
   merged?: string;
   /** What its merge left out, or could not do afterwards. */
@@ -279,8 +287,8 @@ export interface Task {
 }
 
 /** Whether `wait` returns: the task needs a person, or has ended. */
-export function needsSomeone(task: Pick<Task, "state" | "needsKey" | "queued">): boolean {
-  if (task.queued) return false;
+export function needsSomeone(task: Pick<Task, "state" | "needsKey" | "queued" | "publishing">): boolean {
+  if (task.queued || task.publishing) return false;
   return (task.state !== "pending" && task.state !== "running") || task.needsKey === true;
 }
 

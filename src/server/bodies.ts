@@ -86,11 +86,7 @@ export const retargetBody: z.ZodType<RetargetRequest> = z.strictObject({
   repository: checkout.optional(),
   target: name,
 });
-export const pullRequestBody = z.strictObject({
-  number: z.int().positive(),
-  url: z.url({ protocol: /^https?$/ }).max(MAX_NAME_CHARS),
-  state: z.enum(["open", "closed", "merged"]),
-});
+export const pullRequestBody = z.strictObject({ draft: z.boolean().optional(), env });
 export const doneBody = z.strictObject({ ...flagShape(DONE_FLAGS), env });
 export const doneAllBody = doneBody.extend({ ids: z.array(name).min(1).max(MAX_DONE_TASKS) });
 

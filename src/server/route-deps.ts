@@ -3,6 +3,7 @@ import type { DaemonStatus, DispatchRequest, RetryRequest } from "../protocol/ap
 import type { ConsoleSessions } from "../protocol/console-sessions.js";
 import type { Environment } from "../protocol/environment.js";
 import type { RuleFlags } from "../protocol/flags.js";
+import type { PublishRequest } from "../protocol/forge-state.js";
 import type { ModelChange } from "../protocol/journal.js";
 import type { TaskRecord } from "../protocol/record.js";
 import type { Budget } from "../protocol/settings.js";
@@ -25,6 +26,8 @@ export interface RouteDeps {
     request: RetryRequest,
     env: Environment,
   ): Promise<{ model?: ModelChange; budget?: Budget; permissions?: RuleFlags }>;
+  /** Gives the settings with which the task is published, or refuses. */
+  preparePublish(task: TaskRecord): Promise<PublishRequest["settings"]>;
   shutdown(): void;
   /** Routes that come before the usual ones. */
   routes?: Hono<Caller>;

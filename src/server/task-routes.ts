@@ -93,8 +93,10 @@ export function taskRoutes(deps: RouteDeps, browser: BrowserTerminal): Hono<Call
   });
 
   routes.post("/:id/pull-request", async (c) => {
-    const pullRequest = await readBody(c, pullRequestBody);
-    return c.json(await supervisor.command(await idOf(c), { type: "pull_request", pullRequest, by: c.var.actor }));
+    const { draft, env } = await readBody(c, pullRequestBody);
+    const task = await queries.upForReview(await idOf(c), "publish");
+    const request = { by: c.var.actor, draft, settings: await deps.preparePublish(task) };
+    return c.json(await supervisor.publish(task.id, request, whileConnected(c), env ?? envIfLost(c, task.id)));
   });
 
   routes.post("/:id/steer", async (c) => {

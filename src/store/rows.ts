@@ -14,6 +14,7 @@ export function encodeRecord(record: TaskRecord): string {
 export function decodeRecord(row: { record: string; spec: string }, tickets: string[]): TaskRecord {
   const record: TaskRecord = JSON.parse(row.record);
   const spec = { ...upgradeSpec(JSON.parse(row.spec)), ...record.retargeted };
+  if (record.forge?.settings) spec.settings = { ...spec.settings, ...record.forge.settings };
   return { ...record, spec, tickets: tickets.map(decodeTicket) };
 }
 

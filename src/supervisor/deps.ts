@@ -4,13 +4,14 @@ import type { Executor } from "../protocol/executor.js";
 import type { Approver, MessageWriter, Reviewer } from "../protocol/judges.js";
 import type { TaskRecord } from "../protocol/record.js";
 import type { Store } from "../protocol/store.js";
+import type { Report } from "../task/input.js";
 import type { TaskPolicy } from "./task-policy.js";
 import type { Checker } from "./workspaces/checker.js";
 import type { Housekeeping } from "./workspaces/housekeeping.js";
 import type { Landing } from "./workspaces/landing.js";
 import type { Reader } from "./workspaces/reader.js";
 import type { Worktrees } from "./workspaces/worktrees.js";
-import type { CommitObjection } from "./writer.js";
+import type { CommitObjection, Writer } from "./writer.js";
 
 export interface CoreDeps {
   home: string;
@@ -34,6 +35,19 @@ export interface CommandDeps extends CoreDeps {
   landing?: Landing;
 }
 
+export interface ForgeErrand {
+  core: Pick<CoreDeps, "clock" | "log"> & { writer: Writer; worktrees: Worktrees };
+  taskId: string;
+  env: Environment;
+  signal: AbortSignal;
+  report(report: Report): Promise<unknown>;
+}
+
+export interface Forges {
+  /** Does the task's work at its forge once, and gives the time until the next poll. What fails is journalled. */
+  visit(errand: ForgeErrand): Promise<number>;
+}
+
 /** What running tasks needs: on one machine, or on a fleet's worker. */
 export interface DriverDeps extends CoreDeps {
   worktrees: Worktrees;
@@ -42,6 +56,7 @@ export interface DriverDeps extends CoreDeps {
   approver: Approver;
   reviewer: Reviewer;
   messageWriter?: MessageWriter;
+  forges?: Forges;
 }
 
 export type SupervisorDeps = CommandDeps & DriverDeps;

@@ -17,8 +17,8 @@ interface Hooks {
   onChange(driver: Driver): void;
 }
 
-/** These only wait for a time, so a task with nothing else owed can be released and adopted later. */
-const TIMERS = new Set<Effect["type"]>(["wake", "watch"]);
+/** These mostly wait for a time, so a task with nothing else owed can be released and adopted later. */
+const TIMERS = new Set<Effect["type"]>(["wake", "watch", "forge"]);
 
 export class Driver implements Owner {
   readonly core: DriverCore;
@@ -137,6 +137,10 @@ export class Driver implements Owner {
       admit: this.#hooks.admit,
       report: (report) => this.report(report, signal),
       inWorkspace: (job) => this.#inWorkspace(job, signal),
+      busy: (work) => {
+        this.#track(work.catch(() => {}));
+        return work;
+      },
     };
     const env = this.core.environments.of(this.task.id);
     const fail = async (error: unknown): Promise<void> => {
@@ -147,11 +151,16 @@ export class Driver implements Owner {
     };
     const work = perform(effect, context)
       .catch(fail)
-      .catch((error: unknown) => this.core.log(`Task ${this.task.id}, ${effect.type}: ${messageOf(error)}`))
-      .then(() => {
-        if (this.#inFlight.delete(work)) this.#hooks.onChange(this);
-      });
-    if (!TIMERS.has(effect.type)) this.#inFlight.add(work);
+      .catch((error: unknown) => this.core.log(`Task ${this.task.id}, ${effect.type}: ${messageOf(error)}`));
+    if (!TIMERS.has(effect.type)) this.#track(work);
+  }
+
+  #track(work: Promise<unknown>): void {
+    const tracked = work.then(() => {
+      this.#inFlight.delete(tracked);
+      this.#hooks.onChange(this);
+    });
+    this.#inFlight.add(tracked);
   }
 
   /** An aborted effect may still be inside git, so the next one waits for it. */

@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import { commandEnvironment, type Environment } from "../protocol/environment.js";
 import type { TaskRecord } from "../protocol/record.js";
 import { redirectEnvironment } from "../workspace/redirect-environment.js";
@@ -6,6 +7,7 @@ import { redirectEnvironment } from "../workspace/redirect-environment.js";
 export class Environments {
   readonly #own: Environment;
   readonly #byTask = new Map<string, Environment>();
+  readonly #changes = new EventEmitter();
 
   constructor(own: Environment) {
     this.#own = own;
@@ -20,7 +22,14 @@ export class Environments {
   }
 
   set(taskId: string, env: Environment | undefined): void {
-    if (env) this.#byTask.set(taskId, env);
+    if (!env) return;
+    this.#byTask.set(taskId, env);
+    this.#changes.emit(taskId);
+  }
+
+  onChange(taskId: string, listener: () => void): () => void {
+    this.#changes.on(taskId, listener);
+    return () => this.#changes.off(taskId, listener);
   }
 
   all(): Map<string, Environment> {

@@ -1,5 +1,6 @@
 // One machine's owner of all tasks: a driver for each task that is owed anything, and the merge queue.
 import { messageOf } from "../protocol/errors.js";
+import { forgeWork } from "../task/forge-work.js";
 import { isActive } from "../task/owed.js";
 import type { DriverCore } from "./core.js";
 import { Driver } from "./driver.js";
@@ -30,7 +31,7 @@ export class Scheduler {
   async start(): Promise<void> {
     const { store, writer, environments } = this.#core;
     this.#stopListening = writer.listen(undefined, (id, task) => {
-      if (!task || task.cleaned) environments.forget(id);
+      if (!task || (task.cleaned && forgeWork(task) === undefined)) environments.forget(id);
       if (!task) return;
       this.#slots.observe(task);
       this.#merges?.observe(task);

@@ -1,11 +1,14 @@
 // The supervisor is the single writer of tasks, and does what is owed to them. It is given its executors, its approver
 // and its reviewer, and imports none. This file is what people can ask of it; `driver.ts` does the work that follows.
-import type { DoneOutcome, DoneRequest, PruneReport, RetargetRequest } from "../protocol/api.js";
+import type { DoneOutcome, DoneRequest, PruneReport, Published, RetargetRequest } from "../protocol/api.js";
 import type { Environment } from "../protocol/environment.js";
 import { BatonError, errorBody } from "../protocol/errors.js";
+import type { PublishRequest } from "../protocol/forge-state.js";
 import type { TaskRecord } from "../protocol/record.js";
 import { hasEnded, type Reply, type Task, type TaskSpec, type Ticket } from "../protocol/task.js";
 import { wrongState } from "../task/decide-commands.js";
+import { whyNotPublished } from "../task/decide-publish.js";
+import { forgeOf, forgeWork } from "../task/forge-work.js";
 import type { Command } from "../task/input.js";
 import { view } from "../task/view.js";
 import { repositoryRoot, resolveCommit } from "../workspace/index.js";
@@ -117,6 +120,22 @@ export class Supervisor {
     return this.command(taskId, { type: "sync", onto, by, agent: true }, env);
   }
 
+  /** Resolves once the pull request holds the task's result, and else rejects with the reason. */
+  async publish(
+    taskId: string,
+    request: Omit<PublishRequest, "commit">,
+    signal: AbortSignal,
+    env?: Environment,
+  ): Promise<Published> {
+    const { seq, head } = await this.#write(taskId, { ...request, type: "publish" }, env);
+    const task = await this.core.feed.until(taskId, (now) => now.seq >= seq && !view(now).publishing, signal);
+    for await (const entry of this.core.writer.entries(taskId, seq, task.seq)) {
+      if (entry.type === "published" && entry.commit === head)
+        return { task: view(task), opened: entry.opened === true, notes: entry.notes ?? [] };
+    }
+    throw new BatonError(forgeOf(task).due ? "unreachable" : "refused", whyNotPublished(task));
+  }
+
   async reply(taskId: string, ticketName: string, reply: Reply, by: string, env?: Environment): Promise<Ticket> {
     const { writer, rules } = this.core;
     const ticketId = `${taskId}:${ticketName}`;
@@ -152,12 +171,13 @@ export class Supervisor {
     return grants.list();
   }
 
-  /** After a restart, gives a task its environment back. One that still holds its own keeps it, unless it lacks a key. */
+  /** After a restart, gives a task its environment back. One that still holds its own keeps it, unless it lacks a key or a token. */
   async supplyEnvironment(taskId: string, env: Environment | undefined): Promise<Task> {
     const { writer, environments } = this.core;
     const task = await writer.read(taskId);
     const lacksKey = task.blocked !== undefined;
-    if (!env || hasEnded(task.state) || (environments.has(taskId) && !lacksKey)) return view(task);
+    const isNeeded = !hasEnded(task.state) || forgeWork(task) !== undefined;
+    if (!env || !isNeeded || (environments.has(taskId) && !lacksKey && !task.forge?.problem)) return view(task);
     environments.set(taskId, env);
     return view(lacksKey ? await writer.write(taskId, { type: "unblocked" }) : task);
   }

@@ -163,7 +163,14 @@ export function applyToRound(task: TaskRecord, entry: Entry) {
       task.finish = { ok: true, summary: task.finish?.summary ?? "" };
       break;
     case "sync_requested":
-      beginRound(task, { type: "sync", agent: entry.agent, onto: entry.onto, merged: false });
+      beginRound(task, {
+        type: "sync",
+        agent: entry.agent,
+        onto: entry.onto,
+        byForge: entry.by === "forge" || undefined,
+        theirs: entry.theirs,
+        merged: false,
+      });
       break;
     case "synced":
       task.untold = { ...task.untold, synced: task.untold.synced || entry.base !== task.base };

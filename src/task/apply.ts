@@ -1,10 +1,12 @@
 import { answeringModel } from "../protocol/answering-model.js";
+import { passesByItself } from "../protocol/forge-state.js";
 import type { Entry, EntryOf } from "../protocol/journal.js";
 import type { Usage } from "../protocol/messages.js";
 import type { Alert, TaskRecord } from "../protocol/record.js";
 import type { TaskState } from "../protocol/task.js";
 import { addUsage, emptyUsage } from "../protocol/usage.js";
 import { awakeAfter } from "./agents-at-work.js";
+import { applyToForge } from "./apply-forge.js";
 import { applyToMerge } from "./apply-merge.js";
 import { applyToRequests } from "./apply-requests.js";
 import { applyToRound } from "./apply-round.js";
@@ -119,9 +121,6 @@ function applyToProgress(task: TaskRecord, entry: Entry) {
     case "instructions":
       task.instructions = entry.files;
       break;
-    case "pull_request":
-      task.pullRequest = entry.pullRequest;
-      break;
     case "host_reached":
       task.hosts = [...(task.hosts ?? []), entry.host];
       break;
@@ -139,6 +138,7 @@ function applyToProgress(task: TaskRecord, entry: Entry) {
 
 type Unhandled = ReturnType<typeof applyToProgress> &
   ReturnType<typeof applyToMerge> &
+  ReturnType<typeof applyToForge> &
   ReturnType<typeof applyToRequests> &
   ReturnType<typeof applyToRound>;
 /** The types that none of these handles. A new type compiles only with a case in one of them, or a place here. */
@@ -162,6 +162,11 @@ function alertFor(task: TaskRecord, previous: TaskRecord, entry: Entry): Alert |
   if (entry.type === "up_for_review" && (notifies || task.followers.length > 0)) return { seq, type: "review" };
   if (!notifies) return undefined;
   if (entry.type === "not_merged" && previous.queued && !entry.by) return { seq, type: "review" };
+  // While it was being published, the alert for its result told nobody.
+  const published = (entry.type === "published" || entry.type === "forge_held") && previous.forge?.due?.auto;
+  if (published || (entry.type === "forge_held" && entry.keys)) return { seq, type: "review" };
+  if (entry.type === "forge_problem" && entry.problem && !passesByItself(entry.problem))
+    return { seq, type: "blocked" };
   if (entry.type === "accepted" && entry.merged && task.spec.settings.notify?.landed) return { seq, type: "landed" };
   if (entry.type === "ticket_opened") return { seq, type: "ticket", ticketId: entry.ticket.id };
   return entry.type === "blocked" || entry.type === "failed" ? { seq, type: entry.type } : undefined;
@@ -187,7 +192,7 @@ export function apply(previous: TaskRecord, entry: Entry): TaskRecord {
   task.awake = awakeAfter(task.awake, entry);
   task.unreadSteers = unreadSteersAfter(task, entry);
   if (!(entry.type in INERT))
-    for (const part of [applyToProgress, applyToRequests, applyToRound, applyToMerge]) part(task, entry);
+    for (const part of [applyToProgress, applyToRequests, applyToRound, applyToMerge, applyToForge]) part(task, entry);
   if (task.reviewBegun && (task.stage !== "reviewing" || entry.type === "adopted")) task.reviewBegun = undefined;
   const alert = alertFor(task, previous, entry);
   if (alert) task.alerts = [...task.alerts, alert];

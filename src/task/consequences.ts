@@ -3,7 +3,9 @@ import type { EntryBody } from "../protocol/journal.js";
 import type { TaskRecord } from "../protocol/record.js";
 import { describeExtension, overrun } from "./budget.js";
 import { mergeByItself } from "./decide-merge.js";
+import { publishByItself } from "./decide-publish.js";
 import { NOT_ASKED_AGAIN } from "./decide-requests.js";
+import { isForPullRequest } from "./forge-work.js";
 import { instruction } from "./instructions.js";
 import { newTicket, openBudgetTicket } from "./tickets.js";
 import { conclude } from "./turn-end.js";
@@ -30,7 +32,7 @@ function atTheLimit(task: TaskRecord, last: EntryBody, now: number): EntryBody |
 export function consequence(task: TaskRecord, last: EntryBody, now: number): EntryBody | undefined {
   if (task.stage === "concluding") return conclude(task);
   if (task.stage === "ended") return undefined;
-  if (last.type === "up_for_review") return mergeByItself(task);
+  if (last.type === "up_for_review") return isForPullRequest(task) ? publishByItself(task) : mergeByItself(task);
   const abandoned = task.requests.find((open) => (open.orphanedFor ?? 0) >= REPLIES_BEFORE_VOID)?.ticketId;
   if (abandoned) return { type: "ticket_voided", ticketId: abandoned, reason: NOT_ASKED_AGAIN };
   if (!task.interrupted) return atTheLimit(task, last, now);

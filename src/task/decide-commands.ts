@@ -5,6 +5,7 @@ import { hasEnded, type TaskState } from "../protocol/task.js";
 import { TICKET_KINDS } from "../protocol/ticket-kinds.js";
 import { overrun } from "./budget.js";
 import { decideQueueing, leaveQueue } from "./decide-merge.js";
+import { decidePublishing } from "./decide-publish.js";
 import { decideReport } from "./decide-reports.js";
 import type { Command, Input } from "./input.js";
 import { instruction } from "./instructions.js";
@@ -113,11 +114,9 @@ function decideByState(task: TaskRecord, input: Input, now: number): EntryBody[]
     case "retarget":
       onlyIn("pending", "waiting_review");
       return [{ ...input, type: "retargeted" }];
-    case "pull_request": {
-      if (hasEnded(task.state)) refuse(wrongState(task, "record a pull request for"));
-      const { url, state } = input.pullRequest;
-      return task.pullRequest?.url === url && task.pullRequest.state === state ? [] : [input];
-    }
+    case "publish":
+      onlyIn("waiting_review");
+      return decidePublishing(task, input);
     case "merge":
       onlyIn("waiting_review");
       return decideQueueing(task, input);

@@ -39,10 +39,10 @@ export function decideMerging(task: TaskRecord, report: Extract<Report, { type: 
   return toAgent ? [{ type: "sync_requested", by: "merge", agent: true }] : [entry];
 }
 
-function objectionToAutomatic(task: TaskRecord): string | undefined {
+export function objectionToAutomatic(task: TaskRecord): string | undefined {
   const { settings, target, remoteUrl } = task.spec;
   const grade = task.evidence?.proof?.grade;
-  if (remoteUrl !== undefined) return "a fleet merges only in your own checkout";
+  if (remoteUrl !== undefined && !task.pullRequest) return "a fleet merges only in your own checkout";
   if (target === undefined) return "it started from no branch";
   if (task.spec.included) return "it holds your uncommitted edits";
   if (task.head === task.base) return "it changed nothing";

@@ -1,5 +1,6 @@
 import type { EntryBody } from "../protocol/journal.js";
 import type { TaskRecord } from "../protocol/record.js";
+import { decideForge } from "./decide-forge.js";
 import { decideMerging } from "./decide-merge.js";
 import { decideApprover, decideAsking, decideDelivered, decideWithdrawal } from "./decide-requests.js";
 import type { Report } from "./input.js";
@@ -64,6 +65,7 @@ export function decideReport(task: TaskRecord, report: Report, now: number): Ent
   if (report.type === "notified") return task.alerts.some((alert) => alert.seq <= report.upTo) ? [report] : [];
   if (report.type === "cleaned") return when(stage === "ended" && !task.cleaned, report);
   if (report.type === "saved") return when(!task.cleaned && !(task.saved?.commit === report.commit), report);
+  if (report.type === "forge") return decideForge(task, report.report);
   if (stage === "ended") return [];
   const usesModel = stage === "working" || stage === "reviewing";
   switch (report.type) {

@@ -1,9 +1,11 @@
 import type { Delivery, RecordedEvent } from "../protocol/executor.js";
+import type { PublishRequest } from "../protocol/forge-state.js";
 import type { EntryBody } from "../protocol/journal.js";
 import type { Judgement } from "../protocol/judges.js";
 import type { Usage } from "../protocol/messages.js";
-import type { MergeRequest, Reply, TaskState } from "../protocol/task.js";
+import type { MergeRequest, PullRequest, Reply, TaskState } from "../protocol/task.js";
 import type { Goal } from "../protocol/team.js";
+import type { Feedback } from "./forge-feedback.js";
 
 type Body<T extends EntryBody["type"]> = Extract<EntryBody, { type: T }>;
 
@@ -18,12 +20,19 @@ export type Command =
   | { type: "sync"; by: string; agent: boolean; onto?: string }
   | { type: "accept"; by: string; commit?: string; merged?: string }
   | ({ type: "merge" } & MergeRequest)
-  | Body<"pull_request">
+  | ({ type: "publish" } & Omit<PublishRequest, "commit">)
   | { type: "stop"; by: string };
 
 export type MergeEntry = Body<
   "merge_checking" | "merge_reworded" | "merge_started" | "merge_postponed" | "not_merged" | "accepted"
 >;
+
+/** What a visit to the forge reports. `head` is the commit that it speaks of. */
+export type ForgeReport =
+  | Body<"published" | "forge_done" | "forge_answered" | "forge_problem">
+  | { type: "pull_seen"; pullRequest: PullRequest; head: string; merged?: string }
+  | { type: "forge_feedback"; head: string; feedback: Feedback }
+  | (Body<"forge_held"> & { head: string });
 
 /** What an effect reports. One that comes too late records nothing. */
 export type Report =
@@ -42,6 +51,7 @@ export type Report =
   | { type: "stage_failed"; error: string }
   /** From the merge queue. `request` is the entry that queued the task. */
   | { type: "merging"; request: number; entry: MergeEntry; conflict?: boolean }
+  | { type: "forge"; report: ForgeReport }
   | { type: "tick" };
 
 export type Input = Command | Report;

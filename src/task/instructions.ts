@@ -49,9 +49,10 @@ export function conflictsText(task: TaskRecord): string {
   const files = task.conflicts.map((path) =>
     unmarked.has(path) ? `${path} (no markers: ${unmarked.get(path)})` : path,
   );
+  const incoming = (task.purpose.type === "sync" && task.purpose.theirs?.commit) || task.base;
   const decide =
     `Where there are no markers, keep, replace or delete the file, and say which and why. ` +
-    `"git show ${task.base}:PATH" gives the new commits' version. `;
+    `"git show ${incoming}:PATH" gives the new commits' version. `;
   return (
     `New commits were merged into your worktree, and these files are in conflict:\n${list(files)}\n\n` +
     "Resolve each so that both sides' changes keep their intent, and remove the conflict markers. " +
@@ -59,7 +60,7 @@ export function conflictsText(task: TaskRecord): string {
   );
 }
 
-function wayOut({ spec }: TaskRecord): string {
+export function wayOut({ spec }: TaskRecord): string {
   const how = spec.settings.toolsVersion === 1 ? "change nothing more and say why" : "call `give_up` and say why";
   return `If the task cannot be done honestly, ${how}: that is a better result than a false pass.`;
 }

@@ -2,6 +2,7 @@
 import type { Delivery, PermissionRequest } from "../protocol/executor.js";
 import type { Alert, OpenRequest, Stage, TaskRecord } from "../protocol/record.js";
 import { isWorking } from "./budget.js";
+import { forgeWork } from "./forge-work.js";
 import { hasPausingTicket } from "./tickets.js";
 import { nextTickAt } from "./timers.js";
 
@@ -9,7 +10,7 @@ type StageEffect = "prepare" | "commit" | "rewind" | "sync" | "check";
 
 /** An effect runs once for as long as its `key` stays owed, and is aborted when it no longer is. */
 export type Effect = { key: string } & (
-  | { type: StageEffect | "follow" | "admit" | "execute" | "watch" | "review" | "clean" }
+  | { type: StageEffect | "follow" | "admit" | "execute" | "watch" | "review" | "clean" | "forge" }
   | { type: "deliver"; delivery: Delivery }
   | { type: "ask-approver"; id: string; request: PermissionRequest }
   | { type: "wake"; at: number }
@@ -64,6 +65,8 @@ export function owed(task: TaskRecord): Effect[] {
   if (task.blocked === undefined) for (const open of task.requests) effects.push(...owedTo(task, open));
   const at = nextTickAt(task);
   if (at !== undefined) effects.push({ type: "wake", key: `wake:${at}`, at });
+  const work = forgeWork(task);
+  if (work !== undefined) effects.push({ type: "forge", key: `forge:${work}` });
   const [alert] = task.alerts;
   if (alert) effects.push({ type: "notify", key: `notify:${alert.seq}`, alert });
   return effects;
@@ -71,7 +74,7 @@ export function owed(task: TaskRecord): Effect[] {
 
 /** Whether a daemon that starts must take the task up. */
 export function isActive(task: TaskRecord): boolean {
-  if (task.queued) return true;
+  if (task.queued || forgeWork(task) !== undefined) return true;
   return task.stage === "idle" || task.cleaned ? task.alerts.length > 0 : true;
 }
 

@@ -1,4 +1,5 @@
 import { union } from "../protocol/declare-setting.js";
+import { passesByItself } from "../protocol/forge-state.js";
 import type { Stage, TaskRecord } from "../protocol/record.js";
 import type { Settings } from "../protocol/settings.js";
 import { scriptsAgent } from "../protocol/settings.js";
@@ -45,6 +46,7 @@ export function view(task: TaskRecord): Task {
   const { spec } = task;
   const settings = settingsOf(task);
   const steers = task.stage === "working" ? [] : waitingSteers(task);
+  const { due, held, problem } = task.forge ?? {};
   const choseModel = settings.executor === "native" && !settings.scenario;
   return {
     id: task.id,
@@ -80,7 +82,11 @@ export function view(task: TaskRecord): Task {
     turns: task.turns,
     result: task.result,
     evidence: task.evidence,
-    activity: task.stage === "queued" && !task.released ? `waiting for task ${spec.after?.id}` : ACTIVITIES[task.stage],
+    activity: due
+      ? "publishing"
+      : task.stage === "queued" && !task.released
+        ? `waiting for task ${spec.after?.id}`
+        : ACTIVITIES[task.stage],
     problem: problemOf(task),
     needsKey: task.blocked === undefined ? undefined : true,
     stalled: task.stalled || undefined,
@@ -89,6 +95,9 @@ export function view(task: TaskRecord): Task {
     worktreeKept: task.worktreeKept,
     issue: spec.issue && { number: spec.issue.number, url: spec.issue.url },
     pullRequest: task.pullRequest,
+    publishing: due && !problem ? true : undefined,
+    forgeHeld: held?.reason,
+    forgeProblem: problem && { text: problem.text, passing: passesByItself(problem) },
     merged: task.merged,
     mergeNotes: task.mergeNotes,
     queued: queuedOf(task),

@@ -4,20 +4,25 @@ import { realPath } from "../process/real-path.js";
 import { type Environment, git } from "./git.js";
 import { readable, splitRecords } from "./paths.js";
 
-/** The commits that `head` has and `onto` lacks. Both are full ids. */
+/** The commits that `head` has and `onto` lacks. All are full ids. */
 export interface Range {
   repository: string;
   onto: string;
   head: string;
+  /** Its commits are left out too. */
+  published?: string;
 }
 
 const HOOK_KEYS = ["husky", "simple-git-hooks", "lint-staged", "pre-commit", "gitHooks", "commitlint"];
 const MAX_IMPORT_DEPTH = 5;
 
 /** The paths that any of the commits changes, even if a later one changes them back. `patterns` narrows them. */
-export async function pathsTouched({ repository, onto, head }: Range, patterns: string[] = []): Promise<string[]> {
+export async function pathsTouched(
+  { repository, onto, head, published = onto }: Range,
+  patterns: string[] = [],
+): Promise<string[]> {
   const specs = patterns.flatMap((pattern) => [`:(glob)${pattern}`, `:(glob)${pattern}/**`]);
-  const commits = await git(repository, ["rev-list", `${onto}..${head}`, "--"]);
+  const commits = await git(repository, ["rev-list", head, "--not", onto, published, "--"]);
   // Of a merge, -c lists what differs from every parent, and so leaves out what came from the target.
   const args = ["diff-tree", "--stdin", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id", "--no-renames"];
   const { stdout } = await git(repository, [...args, "--", ...specs], { input: commits.stdout });

@@ -106,3 +106,11 @@ export async function holds(repository: string, branch: string, commit: string):
 export function cleanMessage(message: string): string {
   return `${message.replaceAll("\0", "").trim() || "Save work"}\n`;
 }
+
+export const FETCH = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
+
+/** Whether the commit is there with all its history, which a fetch that was killed does not ensure. */
+export async function hasHistory(repository: string, commit: string): Promise<boolean> {
+  const args = ["rev-list", "--objects", "--quiet", commit, "--not", "--all", "--"];
+  return (await git(repository, args, { allow: "any" })).code === 0;
+}

@@ -10,6 +10,7 @@ import { replyCommands, ticketLines } from "../view/tickets.js";
 const LABELS: Record<Attention["need"], string> = {
   key: colors.yellow("needs a key"),
   held_up: colors.yellow("stalled"),
+  forge: colors.yellow("pull request waits"),
   not_merged: colors.yellow("not merged"),
   failed: colors.red("not ok"),
   doubtful: colors.yellow("doubtful"),

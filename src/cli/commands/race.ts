@@ -92,7 +92,9 @@ export async function run([prompt]: string[], options: Options): Promise<number>
     note(oneLine(`The race is over: ${accepted.contestant} (${accepted.id}) was accepted.`));
   if (!winner?.result?.ok || winner.state === "stopped" || winner.state === "failed") return 1;
   if (winner.notMerged) warn(winner.notMerged);
+  for (const text of [winner.forgeHeld, winner.forgeProblem?.text]) if (text) warn(text);
   if (winner.state === "completed") tell(winner, options.json);
+  else if (winner.pullRequest) note(oneLine(`Task ${winner.id}: opened ${winner.pullRequest.url}`));
   else if (!options.json && winner.result.outcome !== "unchanged") {
     const next = [
       [`baton diff ${winner.id}`, "read the best result"],

@@ -1,7 +1,7 @@
+import { markdownLines } from "../../forge/markdown.js";
 import { print } from "../output.js";
 import { changedFiles, type JsonOption, reportTask } from "../report-task.js";
 import { openClient } from "../session.js";
-import { markdownLines } from "../view/markdown.js";
 
 export async function run([id = ""]: string[], { markdown, json }: JsonOption & { markdown?: boolean }): Promise<void> {
   const client = openClient();

@@ -1,9 +1,9 @@
 // Goals and evidence, which both the live view and the report show.
-import { testCountsText } from "../../protocol/describe-proof.js";
+import { checkOutcome, checkPassed, goalDepth } from "../../protocol/describe-task.js";
 import type { CheckResult } from "../../protocol/task.js";
 import type { Goal, Verdict } from "../../protocol/team.js";
 import { colors } from "../output.js";
-import { count, DOT, FAILED, indented, marked, oneLine, outputTail, PASSED, WARNING } from "./text.js";
+import { DOT, FAILED, indented, marked, oneLine, outputTail, PASSED, WARNING } from "./text.js";
 
 const CHECK_OUTPUT_LINES = 12;
 const GOAL_MARKS: Record<Goal["status"], string> = {
@@ -12,10 +12,6 @@ const GOAL_MARKS: Record<Goal["status"], string> = {
   done: colors.green("●"),
   abandoned: colors.dim("⊘"),
 };
-
-export function goalDepth(goal: Goal): number {
-  return goal.id.split(".").length - 1;
-}
 
 export function goalLine(goal: Goal): string {
   const title = `${oneLine(goal.id)} ${oneLine(goal.title)}`;
@@ -26,22 +22,6 @@ export function goalLine(goal: Goal): string {
 
 export function goalTree(goals: Goal[]): string[] {
   return goals.map((goal) => "  ".repeat(goalDepth(goal)) + goalLine(goal));
-}
-
-export function checkPassed(check: CheckResult): boolean {
-  return check.exitCode === 0 && !check.timedOut;
-}
-
-export function checkOutcome(check: CheckResult): string {
-  const passed = checkPassed(check);
-  const pass = check.flaky ? `flaky: passed on attempt ${check.attempts}` : "passed";
-  const failure = check.timedOut ? "timed out" : `failed with exit code ${check.exitCode}`;
-  const details = [
-    !passed && check.attempts > 1 && count(check.attempts, "attempt"),
-    check.tests && testCountsText(check.tests),
-    check.failedAtBase && "it failed before this change too",
-  ].filter(Boolean);
-  return `${passed ? pass : failure}${details.length > 0 ? ` (${details.join("; ")})` : ""}`;
 }
 
 export function checkLines(check: CheckResult, width: number): string[] {

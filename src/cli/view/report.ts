@@ -8,7 +8,7 @@ import { Agents } from "./agents.js";
 import { warning } from "./entry-lines.js";
 import { checkLines, goalTree, verdictLines } from "./progress.js";
 import { proofLines } from "./proof.js";
-import { agentLabel, cost, openTickets, queueLabel, resultLabels, stateLabel } from "./task-lines.js";
+import { agentLabel, cost, openTickets, pullRequestLabel, queueLabel, resultLabels, stateLabel } from "./task-lines.js";
 import {
   commandLines,
   count,
@@ -50,6 +50,9 @@ export function reportLines(task: Task, { width, files = [], entries = [], told 
       agentLabel(task),
     ),
     ...(closing ? [] : [colors.bold(oneLine(task.title))]),
+    ...(task.pullRequest
+      ? [joined(`pull request ${pullRequestLabel(task.pullRequest)}`, oneLine(task.pullRequest.url))]
+      : []),
     ...warnings(task, !closing)
       .filter((text) => text !== told)
       .flatMap(warning),
@@ -86,6 +89,11 @@ export function warnings(task: Task, withNotes = false): string[] {
     task.reason,
     task.problem,
     task.notMerged,
+    task.forgeHeld,
+    task.forgeProblem?.text,
+    hasEnded(task.state) &&
+      task.pullRequest?.state === "open" &&
+      `Its pull request was left open, and baton no longer follows it: ${task.pullRequest.url}`,
     ...(task.mergeNotes ?? []),
     ...(task.waitingSteers ?? []).map((text) => `This steer waits for the next turn, and holds the merge: ${text}`),
     task.stalled && "It is stalled: nothing has happened for a long time.",
@@ -109,7 +117,6 @@ function gitLines(task: Task): string[] {
         .join(", "),
     ],
     ["issue", task.issue?.url],
-    ["pull request", task.pullRequest?.url],
     ["merged as", task.merged && shortCommit(task.merged)],
   ] as const;
   return table(rows.flatMap(([name, value]) => (value ? [[colors.dim(name), oneLine(value)]] : [])));
@@ -183,6 +190,13 @@ export function nextCommands(task: Task): string[][] {
       ...openTickets(task).flatMap(replyCommands),
       [`baton attach ${id}`, task.needsKey ? "go on, once it has its key or login" : "watch it"],
       [`baton stop ${id}`, "end it and keep its work"],
+    ];
+  }
+  if (task.pullRequest || task.publishing) {
+    return [
+      [`baton continue ${id} "…"`, "send it back to work"],
+      [`baton stop ${id}`, "stop following it"],
+      [`baton diff ${id}`, "read the change; merging its pull request completes the task"],
     ];
   }
   if (task.result?.ok && task.result.outcome === "unchanged" && !task.size?.files) {

@@ -1,11 +1,14 @@
 // A task in a few words: for the list, the status line and the head of a report.
+import { pullRequestState } from "../../protocol/describe-entry.js";
 import { outcomeText } from "../../protocol/describe-proof.js";
+import { cost } from "../../protocol/describe-task.js";
 import { formatDuration } from "../../protocol/duration.js";
-import { hasEnded, type Task, type Ticket } from "../../protocol/task.js";
-import { costText } from "../../protocol/usage.js";
+import { hasEnded, type PullRequest, type Task, type Ticket } from "../../protocol/task.js";
 import { colors } from "../output.js";
 import { gradeLabel } from "./proof.js";
-import { count, dollars, joined, oneLine, table, tokens, widthOf } from "./text.js";
+import { count, joined, oneLine, table, tokens, widthOf } from "./text.js";
+
+export { agentLabel, cost } from "../../protocol/describe-task.js";
 
 export function openTickets(task: Task): Ticket[] {
   return task.tickets.filter((ticket) => ticket.state === "pending");
@@ -27,20 +30,6 @@ export function stateLabel({ state, result, evidence }: Task): string {
   return state === "running" ? colors.cyan(state) : colors.dim(state);
 }
 
-export function agentLabel({ executor, model, answeringModels, scripted }: Task): string {
-  const others = answeringModels && `answered by ${answeringModels.join(", ")}`;
-  const agent = scripted ? "scripted model" : joined(model, others);
-  return oneLine(
-    executor === "fake" ? "fake executor (scripted)" : joined(executor !== "native" && executor, agent) || executor,
-  );
-}
-
-/** Empty for a task that has cost nothing. */
-export function cost({ usage, costUnknown }: Task): string {
-  if (usage.cost.total > 0) return costText(usage.cost.total, costUnknown, dollars);
-  return costUnknown ? "cost unknown" : "";
-}
-
 export function sizeLabel({ size }: Pick<Task, "size">): string {
   if (!size?.files) return "";
   return `${count(size.files, "file")} ${colors.green(`+${size.added}`)} ${colors.red(`-${size.removed}`)}`;
@@ -48,6 +37,11 @@ export function sizeLabel({ size }: Pick<Task, "size">): string {
 
 export function queueLabel({ step }: NonNullable<Task["queued"]>): string {
   return { waiting: "queued to merge", checking: "checking its merge", landing: "merging" }[step];
+}
+
+export function pullRequestLabel(pull: PullRequest): string {
+  const label = `#${pull.number} ${pullRequestState(pull)}`;
+  return pull.state === "open" && pull.ci === "failure" ? colors.red(label) : label;
 }
 
 export function statusLine(task: Task, now: number): string {
@@ -77,9 +71,14 @@ function remarks(task: Task): string {
     task.state === "pending" && task.after && `after ${task.after.id}`,
     !hasEnded(task.state) && task.behind && `${task.behind} behind`,
     task.queued && colors.cyan(queueLabel(task.queued)),
+    task.publishing && colors.cyan("publishing"),
+    task.pullRequest && pullRequestLabel(task.pullRequest),
+    task.forgeProblem
+      ? colors.yellow("forge problem")
+      : task.forgeHeld && colors.yellow(task.pullRequest ? "needs you" : "no pull request"),
     task.notMerged && colors.yellow("not merged"),
     task.waitingSteers && colors.yellow("steer waits"),
-    task.merged && "merged",
+    task.merged && task.pullRequest?.state !== "merged" && "merged",
     task.worktreeKept && colors.yellow("worktree kept"),
     task.scripted && colors.dim("scripted"),
   ]

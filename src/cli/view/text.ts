@@ -1,10 +1,12 @@
 // What a person reads in the terminal. The files here turn tasks and entries into lines, and only `screen.ts` writes any.
 // All text from outside passes through `safeText` or `exactText` before it gets a colour.
 import { count, shortCommit } from "../../protocol/describe-entry.js";
+import { flatText, linesOf } from "../../protocol/safe-text.js";
 import { colors } from "../output.js";
-import { safeText, withoutColours } from "../safe-text.js";
+import { withoutColours } from "../safe-text.js";
 
-export { count, shortCommit };
+export { DOT, dollars, joined, tokens } from "../../protocol/describe-task.js";
+export { count, linesOf, shortCommit };
 
 /** Latin text and baton's own marks, where each code unit takes one column. */
 const NARROW = /^[\t -~\xa0-\u02ff…←→│┃✓✗○◐●⊘\u2800-\u28ff]*$/;
@@ -14,7 +16,6 @@ const FAILURE = /\b(not ok|FAIL(ED)?|\w*Error|error)\b[: ]|[✖×] /;
 export const PASSED = colors.green("✓");
 export const FAILED = colors.red("✗");
 export const WARNING = colors.yellow("!");
-export const DOT = " · ";
 
 export function widthOf(text: string): number {
   const plain = withoutColours(text);
@@ -36,16 +37,8 @@ export function fitting(text: string, width: number): string {
 
 /** Outside text as one line, with an ellipsis where some was left out. */
 export function oneLine(text: string, width = Number.POSITIVE_INFINITY): string {
-  const flat = safeText(text).replace(/\s+/g, " ").trim();
+  const flat = flatText(text);
   return fitting(flat, width) === flat ? flat : `${fitting(flat, width - 1)}…`;
-}
-
-/** Outside text as lines. */
-export function linesOf(text: string): string[] {
-  const safe = safeText(text)
-    .replace(/^\s*\n/, "")
-    .trimEnd();
-  return safe === "" ? [] : safe.split("\n");
 }
 
 /** The last lines of a command's output, set apart. Test runners end on totals, so the first failure is added. */
@@ -89,19 +82,6 @@ export function table(rows: string[][]): string[] {
 /** Commands to type, each with what it does. */
 export function commandLines(rows: string[][]): string[] {
   return table(rows.map(([command = "", what = ""]) => [colors.cyan(command), colors.dim(what)]));
-}
-
-export function joined(...parts: (string | false | 0 | undefined)[]): string {
-  return parts.filter(Boolean).join(DOT);
-}
-
-export function tokens(n: number): string {
-  if (n < 1000) return count(n, "token");
-  return n < 999_950 ? `${(n / 1000).toFixed(1)}k tokens` : `${(n / 1e6).toFixed(2)}M tokens`;
-}
-
-export function dollars(amount: number): string {
-  return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
 }
 
 /** The columns of a stream. Piped lines are clipped only where they would be of no use. */

@@ -21,6 +21,8 @@ export interface EffectContext {
   report(report: Report): Promise<void>;
   /** Runs the job once nothing else of the supervisor's is at work in the worktree. */
   inWorkspace<T>(job: () => Promise<T>): Promise<T>;
+  /** For an effect that mostly waits: the task is not at rest until this work has ended. */
+  busy<T>(work: Promise<T>): Promise<T>;
 }
 
 /** Runs a job whose signal also aborts when the task is interrupted. */

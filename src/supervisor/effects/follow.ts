@@ -6,8 +6,9 @@ import { persistently } from "../waiting.js";
 import type { EffectContext } from "./context.js";
 
 function standingOf(before: TaskRecord, commit: string): Report {
-  // The commits of a task that was squashed or rebased are not in the target.
-  const replaced = before.mergedBy === "squash" || before.mergedBy === "rebase";
+  // The commits of a task that was squashed or rebased, here or by a forge, are not in the target.
+  const replaced =
+    before.mergedBy === "squash" || before.mergedBy === "rebase" || before.pullRequest?.state === "merged";
   return {
     type: "predecessor",
     id: before.id,

@@ -61,8 +61,8 @@ export async function notify(alert: Alert, context: EffectContext): Promise<void
   const { notify } = task.spec.settings;
   const ticket = task.tickets.find(({ id }) => id === alert.ticketId);
   let error: string | undefined;
-  // A task in the merge queue needs nobody. If it leaves unmerged, that is another alert.
-  const needless = alert.type === "review" && (task.queued || task.merged);
+  // A task that is being merged or published needs nobody. How that ends is another alert.
+  const needless = alert.type === "review" && (task.queued || task.merged || task.forge?.due?.auto);
   if (notify && !needless && (!ticket || ticket.state === "pending")) {
     const body = JSON.stringify({ event: alert.type, grade: task.evidence?.proof?.grade, task: view(task), ticket });
     await send(notify, body, context).catch((failure: unknown) => {

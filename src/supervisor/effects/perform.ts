@@ -8,9 +8,10 @@ import { follow } from "./follow.js";
 import { notify } from "./notify.js";
 import { review } from "./review.js";
 import { wake, watch } from "./timers.js";
+import { visitForge } from "./visit-forge.js";
 import { check, prepare, rewind, sync } from "./worktree.js";
 
-const PLAIN = { follow, prepare, commit, rewind, sync, check, review, watch, clean };
+const PLAIN = { follow, prepare, commit, rewind, sync, check, review, watch, clean, forge: visitForge };
 
 export async function perform(effect: Effect, context: EffectContext): Promise<void> {
   switch (effect.type) {

@@ -1,10 +1,11 @@
-// Ranks a race as it stands. It stores nothing but the winner's place in the merge queue, so it may be repeated.
+// Ranks a race as it stands. It stores nothing but the request to merge or publish the winner, so it may be repeated.
 import type { Environment } from "../../protocol/environment.js";
 import { BatonError } from "../../protocol/errors.js";
 import type { RaceResult } from "../../protocol/race.js";
 import type { TaskRecord } from "../../protocol/record.js";
 import { mayStillFinish } from "../../protocol/task.js";
 import { automaticMerge } from "../../task/decide-merge.js";
+import { automaticPublication } from "../../task/decide-publish.js";
 import { type Entrant, finalists, isDecided, rank } from "../../task/ranking.js";
 import { view } from "../../task/view.js";
 import type { CommandCore } from "../core.js";
@@ -12,13 +13,17 @@ import { checkWithRivalTests } from "../workspaces/checker.js";
 
 const contestantOf = ({ spec }: TaskRecord): string => spec.race?.contestant ?? "";
 
-/** Gives the reason if the winner was to merge by itself and may not. */
-async function mergeWinner(core: CommandCore, id: string, env: Environment | undefined): Promise<string | undefined> {
+/** Gives the reason if the winner was to be merged or published by itself, and may not. */
+async function landWinner(core: CommandCore, id: string, env: Environment | undefined): Promise<string | undefined> {
   const task = await core.writer.read(id);
-  const entry = task.state === "waiting_review" ? automaticMerge(task) : undefined;
-  if (entry?.type !== "merge_queued") return entry?.reason;
+  const decide = task.spec.settings.pr ? automaticPublication : automaticMerge;
+  const entry = task.state === "waiting_review" ? decide(task) : undefined;
+  if (!entry || "reason" in entry) return entry?.reason;
   core.environments.set(id, env);
-  await core.writer.write(id, { ...entry, type: "merge" });
+  await core.writer.write(
+    id,
+    entry.type === "merge_queued" ? { ...entry, type: "merge" } : { ...entry, type: "publish" },
+  );
   return undefined;
 }
 
@@ -52,9 +57,9 @@ export async function judgeRace(
   // The experiments take time, in which a person may have continued or accepted a task.
   const now = await Promise.all(records.map(({ id }) => core.writer.read(id)));
   const isUnchanged = now.every(({ head, state }, at) => head === records[at]?.head && state === records[at].state);
-  const isOpen = !isDecided(tasks) && !now.some(({ queued }) => queued);
+  const isOpen = !isDecided(tasks) && !now.some(({ queued, forge }) => queued || forge?.askedAt);
   if (winner?.task && isUnchanged && isOpen && !tasks.some(mayStillFinish)) {
-    const objection = await mergeWinner(core, winner.task, env);
+    const objection = await landWinner(core, winner.task, env);
     if (objection) winner.why += ` ${objection}`;
   }
   const last = race.nonStarters.map(({ contestant, reason }) => ({

@@ -1,4 +1,5 @@
 // How a task catches up with a target that has moved.
+import type { TheirPush } from "../../protocol/forge-state.js";
 import type { TaskRecord } from "../../protocol/record.js";
 import type { UnmarkedConflict } from "../../protocol/task.js";
 import { rebaseMessage } from "../../task/commit-message.js";
@@ -37,12 +38,14 @@ export async function syncWorktree(
   const { repository } = tree;
   const { head } = task;
   const base = await git.baseOfMove(repository, { base: task.base, included: task.spec.included, onto: commit });
-  // "done --merge" names the target by the commit that it compared with.
-  const named = onto === commit && task.purpose.type === "sync" && !task.purpose.agent ? undefined : onto;
+  const byForge = task.purpose.type === "sync" && task.purpose.byForge;
+  // "done --merge" and a pull request name the target by the commit that they compared with.
+  const isTarget = onto === commit && task.purpose.type === "sync" && (!task.purpose.agent || byForge);
+  const named = isTarget ? undefined : onto;
   const name = named ?? task.spec.target;
   const notes: string[] = [];
   let merge: { conflicts: string[] };
-  if (await wasRewritten(task, repository, base, commit, named ?? targetOf(task))) {
+  if (await wasRewritten(task, repository, base, commit, named ?? (byForge ? commit : targetOf(task)))) {
     const ref = `${refsOf(task)}/before-sync-${head.slice(0, 12)}`;
     await git.keepRef(repository, ref, head);
     merge = await git.rebaseOnto(tree, { base, head, onto: commit }, rebaseMessage(task));
@@ -54,9 +57,34 @@ export async function syncWorktree(
     if ((await git.countBehind(repository, head, commit)) === 0) return { base: task.base, conflicts: [] };
     merge = await git.mergeInto(tree, commit, `Merge ${name} into ${tree.branch}`);
   }
-  const unmarked = await git.unmarkedConflicts(tree, merge.conflicts, { task: head, incoming: commit });
-  if (unmarked.length === 0) return { base: commit, ...merge, notes };
+  return withUnmarked(tree, { task: head, incoming: commit }, { base: commit, ...merge, notes });
+}
+
+async function withUnmarked(
+  tree: git.Worktree,
+  sides: { task: string; incoming: string },
+  synced: Synced,
+): Promise<Synced> {
+  const unmarked = await git.unmarkedConflicts(tree, synced.conflicts, sides);
+  if (unmarked.length === 0) return synced;
   const paths = unmarked.map(({ path }) => path).join(", ");
-  notes.push(`Git cannot mark the conflict in ${paths}, so see in the diff which side the agent keeps.`);
-  return { base: commit, ...merge, unmarked, notes };
+  const note = `Git cannot mark the conflict in ${paths}, so see in the diff which side the agent keeps.`;
+  return { ...synced, unmarked, notes: [...(synced.notes ?? []), note] };
+}
+
+/** Brings in what people pushed to the task's branch. If the task has done nothing since, their history is taken as it is. */
+export async function takeIn(task: TaskRecord, tree: git.Worktree, theirs: TheirPush, base: string): Promise<Synced> {
+  const { head } = task;
+  const { commit } = theirs;
+  const now = await git.worktreeStatus(tree);
+  const follows = await isAncestor(tree.repository, head, commit);
+  if (now.dirty || ![head, commit].includes(now.head) || !(follows || head === theirs.replaces)) {
+    const merge = await git.mergeInto(tree, commit, `Merge what was pushed to ${task.branch}`);
+    return withUnmarked(tree, { task: head, incoming: commit }, { base, ...merge });
+  }
+  const ref = `${refsOf(task)}/before-sync-${head.slice(0, 12)}`;
+  if (!follows) await git.keepRef(tree.repository, ref, head);
+  await git.resetTo(tree, commit);
+  const notes = follows ? [] : [`Someone rewrote ${task.branch} in the remote. Its former commits are kept in ${ref}.`];
+  return { base, conflicts: [], notes };
 }

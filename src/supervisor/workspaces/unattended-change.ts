@@ -11,7 +11,8 @@ export async function whyPersonMustSee(task: TaskRecord, range: Range, env?: Env
   const [copied] = copy.length > 0 ? await pathsTouched(range, copy) : [];
   if (copied !== undefined) return `one of its commits holds ${copied}, which workspace.copy names`;
 
-  const hooks = (await hooksFolderIn(repository, env)).toLowerCase();
+  // A worker's clone is bare, and its hooks folder is no path in the repository.
+  const hooks = task.spec.remoteUrl === undefined ? (await hooksFolderIn(repository, env)).toLowerCase() : ".git";
   const imported = await importedBy(repository, onto, ["AGENTS.md", "CLAUDE.md", "GEMINI.md"]);
   const fork = (await mergeBase(repository, onto, head)) ?? onto;
   for (const path of await pathsTouched(range)) {

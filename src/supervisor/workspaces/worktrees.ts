@@ -21,7 +21,7 @@ import { privateGitOf } from "../task-folders.js";
 import { refsOf, targetOf, treeOf } from "./git-names.js";
 import { Ports } from "./ports.js";
 import { currentDiff, requireCommit } from "./reader.js";
-import { type Synced, syncWorktree } from "./sync.js";
+import { type Synced, syncWorktree, takeIn } from "./sync.js";
 
 const SETUP_LIMIT_MS = 30 * 60_000;
 const SETUP_OUTPUT_KEPT_BYTES = 4096;
@@ -54,6 +54,12 @@ export interface Prepared extends Noted {
   port: number;
 }
 
+export interface Checkout {
+  repository: string;
+  /** The name of the task's remote there. */
+  remote: string;
+}
+
 /** What a task's driver does to its worktree. Each step may be repeated after a crash. */
 export interface Worktrees {
   /** The folder in which an executor records its processes. */
@@ -68,6 +74,8 @@ export interface Worktrees {
   diff(task: TaskRecord): Promise<Diff>;
   sync(task: TaskRecord, onto: string | undefined): Promise<Synced>;
   rewind(task: TaskRecord, turn: Turn): Promise<void>;
+  /** Where this machine has the task's commits, to push them from. It needs no worktree. */
+  checkoutOf(task: TaskRecord): Promise<Checkout>;
   /** Ends the task's processes, commits what is left, and removes the worktree unless work would go with it. */
   clean(task: TaskRecord): Promise<{ commit?: string; kept?: string }>;
 }
@@ -185,7 +193,14 @@ export class GitWorktrees implements Worktrees {
   }
 
   async sync(task: TaskRecord, onto: string | undefined): Promise<Synced> {
-    return syncWorktree(task, this.treeOf(task), await this.resolve(task, onto), onto);
+    const commit = await this.resolve(task, onto);
+    const theirs = task.purpose.type === "sync" && task.purpose.theirs;
+    if (theirs) return takeIn(task, this.treeOf(task), theirs, commit);
+    return syncWorktree(task, this.treeOf(task), commit, onto);
+  }
+
+  async checkoutOf({ spec }: TaskRecord): Promise<Checkout> {
+    return { repository: spec.repository, remote: spec.settings.remote };
   }
 
   async rewind(task: TaskRecord, turn: Turn): Promise<void> {

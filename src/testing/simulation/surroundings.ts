@@ -43,6 +43,7 @@ function simulatedWorkspaces(life: Life, target: SimulatedTarget): Workspaces {
       commit,
       diff,
       sync: () => later({ base: "target", conflicts: world.chance(0.3) ? ["a.js"] : [] }),
+      checkoutOf: async ({ spec }) => ({ repository: spec.repository, remote: spec.settings.remote }),
       rewind: () => later(undefined),
       clean: ({ head }) => later({ commit: head }),
     },

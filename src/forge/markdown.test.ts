@@ -1,6 +1,6 @@
 import { marked } from "marked";
 import { expect, test } from "vitest";
-import { emptyUsage } from "../../protocol/usage.js";
+import { emptyUsage } from "../protocol/usage.js";
 import { markdownLines } from "./markdown.js";
 
 function html(summary, { title = "Fix it", output = "" } = {}) {

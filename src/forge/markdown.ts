@@ -1,11 +1,12 @@
 // A task as the text of a pull request. It names nothing that is local to this machine.
-import { findingText, gradeMeaning } from "../../protocol/describe-proof.js";
-import type { Proof } from "../../protocol/proof.js";
-import { type CheckResult, earlierSummaries, type FileChange, type Task } from "../../protocol/task.js";
-import type { Goal } from "../../protocol/team.js";
-import { checkOutcome, checkPassed, goalDepth } from "./progress.js";
-import { agentLabel, cost } from "./task-lines.js";
-import { count, joined, linesOf, oneLine, shortCommit, tokens } from "./text.js";
+
+import { count, shortCommit } from "../protocol/describe-entry.js";
+import { findingText, gradeMeaning } from "../protocol/describe-proof.js";
+import { agentLabel, checkOutcome, checkPassed, cost, goalDepth, joined, tokens } from "../protocol/describe-task.js";
+import type { Proof } from "../protocol/proof.js";
+import { flatText, linesOf } from "../protocol/safe-text.js";
+import { type CheckResult, earlierSummaries, type FileChange, type Task } from "../protocol/task.js";
+import type { Goal } from "../protocol/team.js";
 
 const CHECK_OUTPUT_LINES = 40;
 const MAX_FILES_LISTED = 100;
@@ -116,11 +117,11 @@ function withoutHtml(line: string): string {
 }
 
 function inline(text: string): string {
-  return oneLine(text).replace(/[\\`*_[\]<>~&]/g, "\\$&");
+  return flatText(text).replace(/[\\`*_[\]<>~&]/g, "\\$&");
 }
 
 function code(text: string): string {
-  const line = oneLine(text);
+  const line = flatText(text);
   const ticks = ticksFor(line, 1);
   return ticks.length > 1 ? `${ticks} ${line} ${ticks}` : ticks + line + ticks;
 }

@@ -1,0 +1,39 @@
+// Whether a task has work at its forge. The daemon visits the forge at every poll for as long as it has.
+import { type ForgeState, passesByItself } from "../protocol/forge-state.js";
+import type { TaskRecord } from "../protocol/record.js";
+
+const UNUSED: ForgeState = { done: [], rounds: 0 };
+
+/** Recorded before a pull request is opened, so that one whose reply was lost is found again. */
+export const OPENING = "opening";
+/** Recorded once the pull request of an ended task has been told so. */
+export const LEFT = "left";
+
+export const forgeOf = (task: TaskRecord): ForgeState => task.forge ?? UNUSED;
+export const isDone = (task: TaskRecord, key: string): boolean => forgeOf(task).done.includes(key);
+
+/** Its results go to a pull request, and so its branch is pushed by nothing else. */
+export function isForPullRequest(task: TaskRecord): boolean {
+  return task.spec.settings.pr === true || task.pullRequest !== undefined;
+}
+
+export function pullRequestWork(task: TaskRecord): string | undefined {
+  const { pullRequest, stage } = task;
+  const { due, askedAt } = forgeOf(task);
+  const mayBeOpen = pullRequest !== undefined || isDone(task, OPENING);
+  if (stage === "ended") return mayBeOpen && !isDone(task, LEFT) ? "leave" : undefined;
+  return due || pullRequest ? `pull ${stage === "idle"} ${askedAt}` : undefined;
+}
+
+/** Each gives undefined if it has no work. When what it gives changes, the forge is visited at once. */
+const WORK = [pullRequestWork];
+
+export function forgeWork(task: TaskRecord): string | undefined {
+  return WORK.flatMap((work) => work(task) ?? []).join(", ") || undefined;
+}
+
+/** A daemon stays for this task, unless only a person can get it further. */
+export function keepsDaemon(task: TaskRecord): boolean {
+  const { problem } = forgeOf(task);
+  return forgeWork(task) !== undefined && (!problem || task.stage !== "ended" || passesByItself(problem));
+}
