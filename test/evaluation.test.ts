@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { z } from "zod";
 import { comparisonText } from "../src/cli/view/evaluation.js";
+import { evaluationPage } from "../src/cli/view/evaluation-page.js";
 import { reportOf } from "../src/evaluation/report.js";
 import { readSuite, suiteSchema, suiteText } from "../src/evaluation/suite.js";
 import { sandboxProblem } from "../src/process/sandbox.js";
@@ -302,6 +303,24 @@ test("a difference says how much of it comes from attempts that broke off", () =
   ]);
 
   expect(comparisonText(comparisons[0])).toMatch(/^a beat b on 3 cases.* On 2 of these the loser broke off/);
+});
+
+test("the plot's labels stay text, inside it and apart", () => {
+  const attempts = (solved, cost) =>
+    Array.from({ length: 50 }, (_, at) => [{ commit: "abc", solved: at < solved, cost, timeMs: 1 }]);
+  const field = [
+    [50, 9],
+    [49, 9],
+    [0, 1],
+    [0, 1],
+  ];
+  const report = reportOf(field.map(([solved, cost], at) => ({ name: `<b>${at}`, byCase: attempts(solved, cost) })));
+
+  const page = evaluationPage(report, [{ commit: "abc", base: "def", prompt: "<b>" }]);
+
+  expect(page).not.toContain("<b>");
+  const labels = [...page.matchAll(/y="([\d.]+)" text-anchor="(\w+)">&lt;b/g)];
+  expect(labels.map(([, top, anchor]) => `${top} ${anchor}`)).toEqual(["24 end", "40 end", "280 start", "296 start"]);
 });
 
 test.each([

@@ -55,19 +55,19 @@ function lock(folder: string): Home {
 export async function soundCases(
   context: EvaluationContext,
   all: SuiteCase[],
-  onSkip: (skipped: Skipped) => void,
+  onTried: (commit: string, reason?: string) => void,
 ): Promise<Pick<Plan, "cases" | "skipped">> {
   const [cases, skipped]: [SuiteCase[], Skipped[]] = [[], []];
   for (const item of all) {
     const mark = soundMarkOf(context, item);
     const found = existsSync(mark) ? item : await tryCase(context, item);
-    if (typeof found === "string") {
-      skipped.push({ commit: item.commit, reason: found });
-      onSkip({ commit: item.commit, reason: found });
-    } else {
+    const reason = typeof found === "string" ? found : undefined;
+    if (reason) skipped.push({ commit: item.commit, reason });
+    else {
       keep(mark, "");
       cases.push(item);
     }
+    onTried(item.commit, reason);
   }
   return { cases, skipped };
 }

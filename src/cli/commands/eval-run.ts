@@ -16,7 +16,7 @@ import type { TaskFlags } from "../../protocol/flags.js";
 import type { TaskSpec } from "../../protocol/task.js";
 import { isAncestor, resolveCommit } from "../../workspace/refs.js";
 import { evaluating, requireWritable } from "../evaluation-context.js";
-import { note, print, printJson, safeText } from "../output.js";
+import { colors, note, print, printJson, safeText } from "../output.js";
 import { warn } from "../report-task.js";
 import { attemptText, comparisonText, resultRows, skippedText } from "../view/evaluation.js";
 import { evaluationPage } from "../view/evaluation-page.js";
@@ -124,9 +124,10 @@ export async function run([, file = ""]: string[], options: Options): Promise<nu
     showPlan(context, plan);
 
     note("Trying each case with and without its real change");
-    const { cases, skipped } = await soundCases(context, plan.cases, (each) =>
-      warn(oneLine(skippedText(each), MAX_LINE_CHARS)),
-    );
+    const { cases, skipped } = await soundCases(context, plan.cases, (commit, reason) => {
+      if (reason) warn(oneLine(skippedText({ commit, reason }), MAX_LINE_CHARS));
+      else note(colors.dim(`- ${shortCommit(commit)} is sound`));
+    });
     if (cases.length === 0) {
       throw new BatonError(
         "refused",

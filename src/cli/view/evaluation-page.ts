@@ -5,9 +5,10 @@ import type { SuiteCase } from "../../evaluation/suite.js";
 import { attemptText, comparisonText, percent, resultRows, skippedText } from "./evaluation.js";
 import { dollars, oneLine, shortCommit } from "./text.js";
 
-const PLOT = { left: 60, top: 20, width: 520, height: 280 };
+const PLOT = { left: 60, top: 20, width: 720, height: 280 };
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
 const LABEL_HEIGHT = 16;
+const MAX_LABEL_CHARS = 36;
 const MAX_PROMPT_CHARS = 80;
 
 function plot(results: Result[]) {
@@ -20,13 +21,15 @@ function plot(results: Result[]) {
 <text x="${x(0) - 12}" y="${y(tick) + 4}" text-anchor="end">${percent(tick)}</text>
 <text x="${x(tick)}" y="${y(0) + 22}" text-anchor="middle">${dollars(tick * most)}</text>`,
   );
+  // The best come first, so each label goes below the last, and leaves room for those that follow.
+  let labelTop = Number.NEGATIVE_INFINITY;
   const points = results.map((each, at) => {
     const [left, top] = [x(meanCost(each) / most), y(each.solved / each.total)];
-    const tied = results.slice(at + 1).filter(({ solved }) => solved === each.solved).length;
-    const shift = (top > y(0.5) ? -1 : 1) * (tied + 0.5) * LABEL_HEIGHT;
+    labelTop = Math.min(Math.max(top, labelTop + LABEL_HEIGHT), y(0) - (results.length - at - 0.5) * LABEL_HEIGHT);
+    const [labelLeft, anchor] = left > x(0.5) ? [left - 10, "end"] : [left + 10, "start"];
     return html`<path class="interval" d="M${left} ${y(each.interval[0])}V${y(each.interval[1])}"/>
 <circle cx="${left}" cy="${top}" r="5"/>
-<text x="${left + 10}" y="${top + 4 + shift}">${each.contestant}${each.costUnknown ? " (cost unknown, at least this)" : ""}</text>`;
+<text x="${labelLeft}" y="${labelTop + 4}" text-anchor="${anchor}">${oneLine(each.contestant, MAX_LABEL_CHARS)}${each.costUnknown ? " (cost: at least)" : ""}</text>`;
   });
   return html`<svg viewBox="0 0 820 350" role="img" aria-label="Cost against success">${grid}${points}
 <text x="${x(0.5)}" y="${y(0) + 44}" text-anchor="middle">Cost of an attempt</text></svg>`;
@@ -50,6 +53,7 @@ export function evaluationPage(report: Report, suite: SuiteCase[]): string {
 :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }
 body { max-width: 56rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse; width: 100% }
+h2 + table { table-layout: fixed } h2 + table, td:first-child, li { overflow-wrap: anywhere }
 th, td { text-align: left; vertical-align: top; padding: .3rem .6rem; border-bottom: 1px solid #8884 }
 text { fill: currentColor; font-size: 13px } circle { fill: #2f7de1 }
 .grid { stroke: #8884 } .interval { stroke: #2f7de1; stroke-width: 2 }
