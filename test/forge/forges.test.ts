@@ -4,8 +4,8 @@ import { condaBin } from "../support/conda.mjs";
 import { commitFiles, git, makeRepository, scratchFolder, writeFiles } from "../support/repository.js";
 import { requirement } from "../support/requirement.js";
 import { scriptFile, writeCall } from "../support/scenario.js";
-import { forgeConformance, pushFirst, remoteGit } from "./conformance.js";
-import { startGitea } from "./gitea.js";
+import { forgeConformance, openedPull, pushFirst, remoteGit } from "./conformance.js";
+import { giteaRunner, startGitea } from "./gitea.js";
 import { startGitHubMock } from "./github-mock.js";
 import type { Host } from "./host.js";
 
@@ -44,6 +44,19 @@ describe.runIf(requirement(condaBin("gitea"), "Gitea", "Run: node test/support/c
     }, SLOW_MS);
     afterAll(() => host?.close());
     forgeConformance(() => host);
+
+    test("gives the log of the job of Actions that failed", async () => {
+      const { forge, writer, ...hosted } = await openedPull(host);
+      const job = { "runs-on": "any", steps: [{ run: "true" }] };
+      const workflow = JSON.stringify({ name: "CI", on: "push", jobs: { lint: job, test: job } });
+      const commit = await writer.push("work", { ".gitea/workflows/ci.yml": workflow });
+      const finishJob = await giteaRunner(hosted);
+      await finishJob("SUCCESS", "All tidy");
+      await finishJob("FAILURE", "FAIL a.test.js");
+      const jobs = (await forge.ci(commit)).sort((a, b) => a.state.localeCompare(b.state));
+      expect(jobs).toMatchObject([{ state: "failure", url: expect.stringMatching(/^http:/) }, { state: "success" }]);
+      expect(await Promise.all(jobs.map(forge.jobLog))).toEqual(["FAIL a.test.js\n", "All tidy\n"]);
+    });
 
     test("baton pr opens one pull request, updates it, and keeps what people wrote", async () => {
       const { hosted, cli, task, pulls, tip } = await finishedTask(host);

@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { vi } from "vitest";
-import { type Api, commonActs, type Host, type Person, request } from "./host.js";
+import { type Api, commonActs, type Host, type Hosted, type Person, request } from "./host.js";
 
 const PASSWORD = "only-for-this-test";
 const EVENTS = { approved: "APPROVED", changes_requested: "REQUEST_CHANGES", commented: "COMMENT", pending: "PENDING" };
@@ -152,5 +152,27 @@ export async function startGitea(bin: string, { pageSize = 2 } = {}): Promise<Ho
           }),
       };
     },
+  };
+}
+
+/** Speaks to Gitea as a runner of Actions does. It runs nothing: each call ends the next job, with this line as its log. */
+export async function giteaRunner({ api, access }: Pick<Hosted, "api" | "access">) {
+  const headers = { "content-type": "application/json" };
+  const call = async (name: string, body: object) => {
+    const address = `${access.url}/api/actions/runner.v1.RunnerService/${name}`;
+    const response = await fetch(address, { method: "POST", headers, body: JSON.stringify(body) });
+    return response.ok ? response.json() : Promise.reject(new Error(`${name}: ${await response.text()}`));
+  };
+  const { token } = await api("POST", "/actions/runners/registration-token");
+  const { runner } = await call("Register", { name: "runner", token, labels: ["any"] });
+  Object.assign(headers, { "x-runner-uuid": runner.uuid, "x-runner-token": runner.token });
+  return async (result: "SUCCESS" | "FAILURE", content: string) => {
+    const { id } = await vi.waitUntil(async () => (await call("FetchTask", {})).task, {
+      timeout: 60_000,
+      interval: 250,
+    });
+    const time = new Date().toISOString();
+    await call("UpdateLog", { taskId: id, rows: [{ time, content }], noMore: true });
+    await call("UpdateTask", { state: { id, result: `RESULT_${result}`, stoppedAt: time } });
   };
 }

@@ -1,7 +1,13 @@
 // The agents that baton knows by name, and what can be said of them without starting them.
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
-import { type Environment, expandVariables, unsetVariables } from "../../protocol/environment.js";
+import {
+  type Environment,
+  expandVariables,
+  referredVariables,
+  unsetVariables,
+  withoutForgeTokens,
+} from "../../protocol/environment.js";
 import type { Program, Settings } from "../../protocol/settings.js";
 
 interface Preset extends Program {
@@ -37,7 +43,7 @@ const PRESETS: Record<string, Preset> = {
 
 export const ACP_PRESETS: readonly string[] = Object.keys(PRESETS);
 
-type AgentSettings = Pick<Settings, "executors" | "model" | "baseUrl">;
+type AgentSettings = Pick<Settings, "executors" | "model" | "baseUrl"> & Partial<Pick<Settings, "forge" | "workspace">>;
 
 const own = <T>(table: Record<string, T>, name: string): T | undefined =>
   Object.hasOwn(table, name) ? table[name] : undefined;
@@ -79,6 +85,11 @@ export function programProblem(name: string, settings: AgentSettings, env: Envir
   const unset = unsetVariables(own(settings.executors, name) ?? {}, { ...env, BATON_TASK_ID: "", BATON_PORT: "" });
   if (unset.length > 0) {
     return `The agent "${name}" needs ${unset.join(" and ")}. Set that, or correct "executors.${name}" in the configuration.`;
+  }
+  const visible = { ...withoutForgeTokens(env, settings.forge), ...settings.workspace?.env };
+  const token = referredVariables(own(settings.executors, name) ?? {}).find((each) => env[each] && !(each in visible));
+  if (token) {
+    return `"executors.${name}" names ${token}, which holds the forge's token. Give the agent another token, or pass this one in "workspace.env".`;
   }
   if (mayExist(program.command, program.env.PATH ?? env.PATH ?? "")) return undefined;
   const fix = own(settings.executors, name)
