@@ -38,7 +38,7 @@ function spiedOn({ passed = {}, agentEnv = {}, ...config }: { forge?: object; pa
     async runAll() {
       const scenario = scriptFile({ calls: [bashCall(`${spy("command")}; touch a`)] }, { text: "Add the file a" });
       const { id } = await cli.json("run", "Add a", "--yes", "--scenario", scenario, "--check", spy("check"));
-      await cli.json("done", id, "--merge");
+      await cli.json("done", id, "--merge", "--squash");
       await cli.json("run", "Look", "--executor", "odd");
     },
   };
