@@ -3,28 +3,17 @@
 // Run it once for each new stored format. A fixture is never written again: later versions must open it as it is.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { copyFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { connect, startSupervisor } from "baton-agents/supervisor";
-import { programs, startPostgres } from "../test/support/postgres-cluster.mjs";
+import { startPostgres } from "../test/support/postgres-cluster.mjs";
+import { addRemote, call, dump, git, home, makeRoot, newFixture, ROOT, remote, repository } from "./fixture-folder.mjs";
 
 const [name] = process.argv.slice(2);
 if (!/^(format|postgres)-\d+$/.test(name ?? ""))
   throw new Error("Name the fixture, as in: node scripts/make-fixture.mjs format-2");
-const fixture = fileURLToPath(new URL(`../test/fixtures/${name}`, import.meta.url));
-mkdirSync(fixture);
-
-// The test moves the stored paths from this folder to its own.
-const ROOT = "/tmp/baton-fixture";
-const [home, repository, remote] = [`${ROOT}/home`, `${ROOT}/repository`, `${ROOT}/remote`];
-mkdirSync(ROOT);
-mkdirSync(home);
-const git = (...args) => execFileSync("git", ["-C", repository, ...args], { stdio: "ignore" });
-execFileSync("git", ["init", "-q", "-b", "main", repository]);
-git("config", "user.name", "Test");
-git("config", "user.email", "test@example.com");
-git("commit", "--allow-empty", "-m", "Start");
+const fixture = newFixture(name);
+makeRoot();
 
 const CONFIG = `permissions:
   allow: ["bash(npm test *)"]
@@ -32,7 +21,6 @@ const CONFIG = `permissions:
 workspace: { env: { PORT: "\${BATON_PORT}" } }
 checks: [{ command: test -e a.txt, retries: 1, timeout: 20m }]
 `;
-const call = (tool, args, expect) => ({ calls: [{ tool, args }], expect });
 const scenario = {
   version: 1,
   conversations: [
@@ -70,8 +58,7 @@ async function oneMachine() {
 }
 
 async function fleet() {
-  git("clone", "--bare", repository, remote);
-  git("remote", "add", "origin", remote);
+  addRemote();
   const postgres = await startPostgres();
   const databaseUrl = await postgres.database();
   const cli = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
@@ -97,12 +84,8 @@ async function fleet() {
     },
     async keep() {
       await end(door);
-      // That table describes the machines that were connected.
-      const flags = ["--inserts", "--no-owner", "--no-privileges", "--exclude-table-data=baton_jobs.instance"];
-      const dump = execFileSync(join(programs, "pg_dump"), [...flags, databaseUrl]);
+      writeFileSync(`${fixture}/database.sql`, dump(databaseUrl));
       await postgres.remove();
-      // Comments, and the commands that only psql knows.
-      writeFileSync(`${fixture}/database.sql`, String(dump).replace(/^(--.*|\\(un)?restrict .*)?\n/gm, ""));
       writeFileSync(`${fixture}/token.txt`, `${token}\n`);
       git("-C", remote, "bundle", "create", `${fixture}/repository.bundle`, "--all");
     },
