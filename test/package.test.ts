@@ -6,7 +6,9 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { ROOT } from "./support/package.js";
 import { git, makeRepository, scratchFolder, writeFiles } from "./support/repository.js";
+import { largeInstall } from "./support/requirement.js";
 
+const installs = test.runIf(largeInstall(true, "fresh installs of the package"));
 const INSTALL_LIMIT = { timeout: 900_000 };
 
 /** The project as a clone would have it, uncommitted changes included. */
@@ -42,7 +44,7 @@ function userShell() {
   };
 }
 
-test("on a fresh clone npm start runs the demo, and its tarball installs elsewhere", INSTALL_LIMIT, async () => {
+installs("on a fresh clone npm start runs the demo, and its tarball installs elsewhere", INSTALL_LIMIT, async () => {
   const [run, clone, project] = [userShell(), freshClone(), scratchFolder()];
   expect(await run(clone, "npm", "start")).toMatch(/scripted/i);
   expect(git(clone, "status", "--porcelain")).toBe("");
@@ -83,7 +85,7 @@ test("on a fresh clone npm start runs the demo, and its tarball installs elsewhe
   ).toBe("");
 });
 
-test("installed globally from a git URL, the demo runs", INSTALL_LIMIT, async () => {
+installs("installed globally from a git URL, the demo runs", INSTALL_LIMIT, async () => {
   const [run, clone, prefix] = [userShell(), freshClone(), scratchFolder()];
   await run(prefix, "npm", "install", "--global", "--install-links", "--prefix", prefix, `git+${pathToFileURL(clone)}`);
 

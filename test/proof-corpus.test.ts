@@ -5,7 +5,7 @@ import * as compiled from "./corpus/compiled.js";
 import * as javascript from "./corpus/javascript.js";
 import * as python from "./corpus/python.js";
 import { proving } from "./support/proving.js";
-import { requirement } from "./support/requirement.js";
+import { largeInstall, requirement } from "./support/requirement.js";
 
 // The system's programs come first, because a version manager's shims are slow to start.
 const PATH = `${process.execPath.replace(/\/[^/]*$/, "")}:/usr/bin:${process.env.PATH}`;
@@ -16,7 +16,7 @@ const has = (...programs) => programs.every((program) => findProgram(program, PA
 const LANGUAGES = [
   ["JavaScript", javascript, true],
   ["Python", python, requirement(PYTEST && has("python3"), "pytest", "Run: apt install python3-pytest")],
-  ["Go and Rust", compiled, requirement(has("go", "cargo"), "Go or Cargo", "Run: apt install golang-go cargo")],
+  ["Go and Rust", compiled, largeInstall(has("go", "cargo"), "Go and Cargo", "Run: apt install golang-go cargo")],
 ];
 
 const judge = (base, change, check, setup) => proving(base, { check, env, workspace: { setup } }).judge(change);

@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { CLI } from "../support/cli.js";
 import { makeRepository, scratchFolder, writeFiles } from "../support/repository.js";
-import { requirement } from "../support/requirement.js";
+import { largeInstall, requirement } from "../support/requirement.js";
 import { agentsFolder, installAgents, newerNodeFolder } from "./install.mjs";
 import { AGENTS } from "./offline.mjs";
 
@@ -27,9 +27,9 @@ export function canRunAgents() {
   if (process.env.CI) installAgents();
   const isolated = spawnSync("unshare", [...UNSHARE, "nsenter", "--version"], { env: { PATH } }).status === 0;
   return (
-    requirement(
+    largeInstall(
       existsSync(agentsFolder) && existsSync(newerNodeFolder),
-      "The set of real agents",
+      "opencode, Claude, Codex and Gemini",
       'Run "node test/agents/install.mjs" (1.7 GB).',
     ) && requirement(isolated, "A network namespace", "It takes Linux, util-linux and iproute2.")
   );

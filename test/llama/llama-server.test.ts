@@ -9,7 +9,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { makeCli } from "../support/cli.js";
 import { condaBin } from "../support/conda.mjs";
 import { git, makeRepository, scratchFolder, writeFiles } from "../support/repository.js";
-import { requirement } from "../support/requirement.js";
+import { largeInstall } from "../support/requirement.js";
 import { ask, callsOf, modelFor } from "../support/wire.js";
 import { END, writeModel } from "./tiny-model.js";
 
@@ -46,7 +46,7 @@ esac`;
 const TEMPLATES = { lenient: ["lenient"], strict: ["strict-rules", "lenient"] };
 const APIS = ["openai-completions", "openai-responses", "anthropic-messages"];
 
-describe.runIf(requirement(bin, "llama.cpp", "Run: node test/support/conda.mjs llama")).each(Object.keys(TEMPLATES))(
+describe.runIf(largeInstall(bin, "llama.cpp", "Run: node test/support/conda.mjs llama")).each(Object.keys(TEMPLATES))(
   "llama.cpp, with a %s template",
   (template) => {
     let folder = "";
