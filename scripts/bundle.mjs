@@ -1,7 +1,7 @@
 // Bundles the entry points into dist/. Few files load faster than many, and dynamic imports stay separate chunks.
 import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
-import { join, relative } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { buildConsole } from "./build-console.mjs";
@@ -27,7 +27,6 @@ const OPTIONS = {
   format: "esm",
   platform: "node",
   target: "node20",
-  packages: "external",
   external: ["#built/*"],
   loader: { ".md": "text", ".mjs": "text" },
   metafile: true,
@@ -49,16 +48,24 @@ const useShared = {
  */
 const INLINED = ["string-width", "pg-boss"];
 
-/** Inlines those packages with their own dependencies, except the ones that this package has too. */
-const inlinePackages = {
+/** A daemon loads these at every start. As some 250 files, they took a third of its time to start. */
+const INLINED_IN_DAEMON = [...INLINED, "diff", "hono", "picomatch", "smol-toml", "unbash", "yaml", "zod"];
+
+const folderOf = (name) => dirname(createRequire(import.meta.url).resolve(`${name}/package.json`));
+
+/** Inlines the packages with their own dependencies, except the ones that this package has too. */
+const inline = (names) => ({
   name: "inline-packages",
   setup({ onResolve }) {
     onResolve({ filter: /^[@\w]/ }, ({ path, importer }) => {
-      const indirect = importer.includes("node_modules") && !isBuiltin(path) && !(path in manifest.dependencies);
-      return INLINED.includes(path) || indirect ? { path: createRequire(importer).resolve(path) } : undefined;
+      // Its build for Node requires built-in modules, which a bundled ES module cannot do.
+      if (path === "yaml" && names.includes(path)) return { path: join(folderOf(path), "browser", "index.js") };
+      const name = /^(@[^/]+\/)?[^/]+/.exec(path)[0];
+      const indirect = importer.includes("node_modules") && !isBuiltin(path) && !(name in manifest.dependencies);
+      return names.includes(name) || indirect ? undefined : { path, external: true };
     });
   },
-};
+});
 
 /** The licences of the packages whose code or data is in dist/. */
 function licences(inputs) {
@@ -98,7 +105,7 @@ async function buildLibrary() {
       });
     },
   };
-  const options = { ...OPTIONS, outdir: dist, plugins: [useShared, inlinePackages] };
+  const options = { ...OPTIONS, outdir: dist, plugins: [useShared, inline(INLINED)] };
   const entryPoints = { index: "./src/index.ts", core: "./src/core.ts" };
   const compact = { minifyWhitespace: true, minifySyntax: true, lineLimit: 120 };
   const whole = await build({ ...options, ...compact, entryPoints, plugins: [keepWhole, ...options.plugins] });
@@ -110,9 +117,10 @@ export async function bundle() {
   const groups = await Promise.all([
     buildLibrary(),
     build({ ...OPTIONS, stdin: { contents, resolveDir: root }, outfile: join(dist, "shared.js") }),
-    ...GROUPS.map((entryPoints) =>
-      build({ ...OPTIONS, entryPoints, outdir: dist, splitting: true, plugins: [useShared, inlinePackages] }),
-    ),
+    ...GROUPS.map((entryPoints) => {
+      const plugins = [useShared, inline(entryPoints.cli ? INLINED_IN_DAEMON : INLINED)];
+      return build({ ...OPTIONS, entryPoints, outdir: dist, splitting: true, plugins });
+    }),
   ]);
   const builds = groups.flat();
   const written = new Set(builds.flatMap(({ metafile }) => Object.keys(metafile.outputs)));

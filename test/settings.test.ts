@@ -50,9 +50,10 @@ test("the quick commands do not load zod", async () => {
   const folder = scratchFolder();
   writeFiles(folder, {
     "register.mjs": 'import { register } from "node:module"; register("./refuse.mjs", import.meta.url);',
-    "refuse.mjs": `export function resolve(name, context, next) {
-      if (/^zod/.test(name)) throw new Error("zod was loaded");
-      return next(name, context);
+    "refuse.mjs": `export async function load(url, context, next) {
+      const loaded = await next(url, context);
+      if (/node_modules.zod./.test(url + loaded.source)) throw new Error("zod was loaded");
+      return loaded;
     }`,
   });
   const scenario = join(folder, "scenario.json");

@@ -131,17 +131,20 @@ export class SqliteStore implements Store {
   #apply(change: Change): CommitOutcome {
     const { previous, record, entries, epoch } = change;
     const { id } = record;
-    const values = [record.state, Number(change.active), record.seq, encodeRecord(record), id];
+    const [state, active, json] = [record.state, Number(change.active), encodeRecord(record)];
     if (previous) {
-      const stored = this.#sql("SELECT seq, epoch FROM tasks WHERE id = ?").get(id) as
-        | { seq: number; epoch: number }
+      const stored = this.#sql("SELECT seq, epoch, state, active FROM tasks WHERE id = ?").get(id) as
+        | { seq: number; epoch: number; state: string; active: number }
         | undefined;
       if (epoch !== undefined && stored?.epoch !== epoch) return "fenced";
       if (stored?.seq !== previous.seq) return "conflict";
-      this.#sql("UPDATE tasks SET state = ?, active = ?, seq = ?, record = ? WHERE id = ?").run(values);
+      this.#sql("UPDATE tasks SET seq = ?, record = ? WHERE id = ?").run(record.seq, json, id);
+      // Setting these rewrites a page of each index, even if they stay the same.
+      if (stored.state !== state || stored.active !== active)
+        this.#sql("UPDATE tasks SET state = ?, active = ? WHERE id = ?").run(state, active, id);
     } else {
       const insert = "INSERT INTO tasks (state, active, seq, record, id) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
-      if (this.#sql(insert).run(values).changes === 0) return "conflict";
+      if (this.#sql(insert).run(state, active, record.seq, json, id).changes === 0) return "conflict";
       this.#sql("INSERT INTO specs VALUES (?, ?)").run(id, JSON.stringify(record.spec));
     }
     for (const entry of entries)

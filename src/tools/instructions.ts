@@ -1,4 +1,5 @@
 // A project's notes for agents: AGENTS.md, else CLAUDE.md, from the root and from each folder as an agent enters it.
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { realPath } from "../process/real-path.js";
 import type { Surroundings } from "../protocol/surroundings.js";
@@ -21,7 +22,8 @@ export function foldersTo(folder = ""): string[] {
 function findIn(place: Place, subfolder: string): Instructions | undefined {
   for (const name of SHARED_NAMES) {
     const path = resolve(place.folder, subfolder, name);
-    const text = readProse(place, path);
+    // This runs at every call of a file tool, and hardly ever finds a file.
+    const text = existsSync(path) ? readProse(place, path) : undefined;
     if (text !== undefined) return { path, text };
   }
   return undefined;
