@@ -225,6 +225,16 @@ test("the configured model reviews every result", async () => {
   for (const { id } of tasks) expect((await client.spec(id)).settings.reviewer.model).toBe("idle/judge");
 });
 
+test("no fallback model does a contestant's work", async () => {
+  const broke = [{ faults: [{ status: 402 }], text: "Never said." }];
+  const { client, start } = await open({ broke, idle: [say("Nothing to do.")] }, { fallback: ["idle/m"] });
+  const [{ group }] = await start(["broke/m", "idle/m"], { checks: undefined });
+
+  const { ranking } = await client.rank(group);
+
+  expect(ranking[1]).toMatchObject({ contestant: "broke/m", why: expect.stringMatching(/^It failed.*402/) });
+});
+
 test("a race that nobody can start is refused with each reason", async () => {
   const { client, start } = await open({});
 

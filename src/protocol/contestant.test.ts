@@ -7,7 +7,7 @@ test.each([
   ["openrouter/lab/big:free", { executor: "native", model: "openrouter/lab/big:free" }],
   ["opencode:ollama/qwen3:8b", { executor: "opencode", model: "ollama/qwen3:8b" }],
 ])("%s is a contestant", (text, contestant) => {
-  expect(parseContestant(text)).toEqual(contestant);
+  expect(parseContestant(text)).toEqual({ ...contestant, fallback: [] });
 });
 
 test.each(["", "codex:", "codex:big", "/big", "lab/", ":lab/big", "two words"])(

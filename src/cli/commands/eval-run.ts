@@ -58,7 +58,7 @@ async function resolveCase(repository: string, file: string, item: SuiteCase): P
   return { ...item, commit, base };
 }
 
-/** What a task in this checkout would get, less all that reaches outside the evaluation or swaps the model. */
+/** What a task in this checkout would get, less all that reaches outside the evaluation. */
 async function specOf(context: EvaluationContext, name: string, flags: TaskFlags): Promise<TaskSpec> {
   const { home, repository, env } = context;
   const request = { ...flags, ...parseContestant(name), repository, prompt: "", unattended: true };
@@ -70,7 +70,7 @@ async function specOf(context: EvaluationContext, name: string, flags: TaskFlags
   const { checks } = context.settings;
   // The folder that the user is in, and their untracked instructions, are of today and not of the base.
   const surroundings = spec.surroundings?.personal ? { personal: spec.surroundings.personal } : undefined;
-  return { ...spec, surroundings, settings: { ...spec.settings, checks, merge, notify: undefined, fallback: [] } };
+  return { ...spec, surroundings, settings: { ...spec.settings, checks, merge, notify: undefined } };
 }
 
 const attemptsIn = ({ cases, contestants, repeat }: Plan): number => cases.length * contestants.length * repeat;
