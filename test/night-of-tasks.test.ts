@@ -1,4 +1,4 @@
-// Plays docs/working-day.md with a scripted model, real git and a bare remote.
+// Plays docs/guides/a-night-of-tasks.md with a scripted model, real git and a bare remote.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -87,7 +87,7 @@ const SECOND_THOUGHTS = script(
   say("Keep the user's own edit.", { expect: "- footer.txt" }),
 );
 
-test("a working day: five tasks overnight, a moving main, a pull request and second thoughts", {
+test("five tasks overnight, a moving main, a pull request and second thoughts", {
   timeout: 600_000,
 }, async () => {
   const [repository, remote, teammate, scripts] = [

@@ -1,13 +1,13 @@
-// Runs the commands of docs/getting-started.md and of the README's first screen, and compares what they are said to print.
-import { readFileSync } from "node:fs";
+// Runs the commands and programs of the guides and of the README's first screen, and compares what they are said to print.
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startMockServer } from "../src/testing/index.js";
 import { makeCli } from "./support/cli.js";
 import { codeBlocks } from "./support/markdown.js";
-import { ROOT } from "./support/package.js";
+import { ROOT, scratchProject } from "./support/package.js";
 import { commitFiles, git, makeRepository } from "./support/repository.js";
-import { bash, say, script, write } from "./support/supervise.js";
+import { bash, call, say, script, write } from "./support/supervise.js";
 
 const TESTS = `import assert from "node:assert";
 import test from "node:test";
@@ -30,7 +30,7 @@ const STRICT = `export function total(prices) {
 
 const blocksOf = (page) => codeBlocks(readFileSync(join(ROOT, page), "utf8"));
 
-test("the guide leads from init to a proven, merged change", async () => {
+test("the first guide leads from init to a proven, merged change", async () => {
   const server = await startMockServer(
     script(
       write("cart.js", FIXED),
@@ -45,7 +45,7 @@ test("the guide leads from init to a proven, merged change", async () => {
   const cli = makeCli({ cwd: repository, env: { ANTHROPIC_BASE_URL: server.url, ANTHROPIC_API_KEY: "test" } });
 
   let printed = "";
-  for (const { kind, code: written } of blocksOf("docs/getting-started.md")) {
+  for (const { kind, code: written } of blocksOf("docs/guides/getting-started.md")) {
     const text = written.trimEnd();
     const block = text.includes(" ID") ? text.replaceAll(" ID", ` ${(await cli.json("tasks"))[0].id}`) : text;
     if (kind === "text output") expect(printed).toContain(block);
@@ -73,4 +73,22 @@ test("the README's proof catches a skipped test, in the words that it shows", as
   const { code, stdout } = await makeCli({ cwd: repository }).shell(command.replace("$ ", ""));
 
   expect({ code, stdout }).toEqual({ code: 1, stdout: output.join("\n") });
+});
+
+test("the steps of building an agent form a program that prints what they show", async () => {
+  const order = { order: "7" };
+  const server = await startMockServer(
+    script(call("look_up", order), call("refund", order, { expect: "teapot" }), say("It is refunded.")),
+  );
+  onTestFinished(() => server.close());
+  const blocks = blocksOf("docs/guides/building-an-agent.md");
+  const all = (wanted) => blocks.flatMap(({ kind, code }) => (kind === wanted ? code : [])).join("");
+  const cwd = scratchProject();
+  writeFileSync(join(cwd, "shop.mjs"), all("js step"));
+  const cli = makeCli({ cwd, env: { ANTHROPIC_BASE_URL: server.url, ANTHROPIC_API_KEY: "test" } });
+
+  const ran = await cli.launch(process.execPath, ["shop.mjs"]).result;
+
+  expect(ran).toMatchObject({ code: 0, stdout: all("text output"), stderr: "" });
+  server.assertDone();
 });
