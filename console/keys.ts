@@ -13,7 +13,7 @@ export const KEYS = [
   ["/", "Filter the board"],
   ["1 2 3", "Transcript, changes, agents"],
   ["c", "Write to the agent"],
-  ["m", "Merge, after a confirmation"],
+  ["m", "Merge the task, or the chosen ones, after a confirmation"],
   ["Ctrl+Enter", "Send what you wrote"],
   ["Esc", "Leave a field or a dialog"],
 ] as const;

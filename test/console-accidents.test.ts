@@ -1,6 +1,15 @@
 import { describe, expect, test } from "vitest";
 import { FakeExecutor } from "../src/executors/fake/fake-executor.js";
-import { button, eventually, expectAccessible, hasChromium, openConsole, sees, visit } from "./support/browser.js";
+import {
+  button,
+  eventually,
+  expectAccessible,
+  hasChromium,
+  openConsole,
+  sees,
+  unfold,
+  visit,
+} from "./support/browser.js";
 import { openSupervisor, say, script, supervise, write } from "./support/supervise.js";
 
 const PROSE = ["also make it faster", "just as before", "ja", "a", "A jar", "make a jam", "ok, keep a map", "am"];
@@ -30,9 +39,10 @@ const typedOn = (page) =>
     .locator("textarea, input, .stray .verbatim")
     .evaluateAll((all) => all.map((each) => each.value ?? each.textContent).join("|"));
 
-async function hold(page, key) {
-  for (let times = 0; times < 4; times++) await page.keyboard.down(key);
-  await page.keyboard.up(key);
+async function hold(page, chord) {
+  const keys = chord.split("+");
+  for (const key of [...keys, ...Array(3).fill(keys.at(-1))]) await page.keyboard.down(key);
+  for (const key of keys) await page.keyboard.up(key);
 }
 
 function randomFrom(seed) {
@@ -97,6 +107,105 @@ describe.runIf(hasChromium)("the console does nothing by accident", { timeout: 3
     expect(writes).toEqual([]);
   });
 
+  test.each([4_711, 90_125])("in the inbox's choice, menus, options and grants, with seed %i", async (seed) => {
+    const pick = randomFrom(seed);
+    const { client, dispatch, page, card, ids } = await inbox(1, { permission: { command: "npm run build" } });
+    const writes = writesOf(page);
+    const ready = [];
+    for (const name of ["one", "two", "three"]) {
+      const scenario = script(write(`${name}.txt`, "a\n"), say("Done."));
+      ready.push((await client.wait((await dispatch({ prompt: name, executor: "native", scenario })).id)).id);
+    }
+    const tick = (name) => page.getByLabel(`Choose to merge: ${name}`);
+    const dialog = page.getByRole("dialog");
+    const ramble = async () => {
+      const text = `${pick(PROSE)} ${pick(PROSE)}`;
+      await page.keyboard.type(text);
+      await hold(page, pick(["Enter", " ", "m", "Control+Enter"]));
+      return text;
+    };
+    const settle = async () => {
+      await page.keyboard.press("Escape");
+      await dialog.waitFor({ state: "detached" });
+      for (const id of ready) await client.wait(id);
+    };
+
+    await button(card(0), "Allow more…").dblclick();
+    await card(0).getByLabel("Rule to allow").fill("");
+    const rule = await ramble();
+    await client.reply(ids[0], { deny: true });
+    await sees(card(0), "already denied");
+    expect(await typedOn(page)).toContain(rule);
+
+    for (const open of [
+      () => button(page, "Merge…").dblclick(),
+      () =>
+        button(page, "Merge…")
+          .focus()
+          .then(() => hold(page, "Enter")),
+      () => page.keyboard.press("m"),
+      () => tick("two").focus(),
+    ]) {
+      await settle();
+      await visit(page, "");
+      for (const name of ["one", "two"]) await tick(name).check();
+      await open();
+      await pick([() => client.verify(pick(ready)), () => {}])();
+      await ramble();
+    }
+
+    for (const [command, label] of [
+      ["Merge", "Commit message"],
+      ["Retarget…", "Target"],
+      ["Sync onto…", "Onto"],
+    ]) {
+      const open = async () => {
+        await settle();
+        await visit(page, `task/${ready[2]}`);
+        await sees(page, "Up for review");
+        if (command !== "Merge") await button(page, "More").click();
+        await button(page, command).click();
+      };
+      await open();
+      await dialog.getByLabel(label).click();
+      const before = await ramble();
+      // The confirmation closes under the user's hands, who writes on.
+      await client.verify(ready[2]);
+      await dialog.waitFor({ state: "detached" });
+      const after = await ramble();
+      expect(await typedOn(page)).toContain(after);
+      await open();
+      expect(await dialog.getByLabel(label).inputValue()).toContain(before);
+    }
+
+    await settle();
+    await page.getByLabel("Message to the agent").fill("Not yet");
+    await button(page, "Options").dblclick();
+    await button(page, "Options").click();
+    await unfold(page, "Model");
+    await page.getByLabel("Base URL").click();
+    const option = await ramble();
+    await client.stop(ready[2]);
+    await sees(page, "You had written this commit message");
+    expect(await typedOn(page)).toContain(option);
+    expect(writes).toEqual([]);
+
+    // Only what is ticked, and still as it was then, is merged.
+    await settle();
+    await visit(page, "");
+    for (const name of ["one", "two"]) await tick(name).check();
+    await button(page, "Merge…").click();
+    await button(dialog, "Merge 2 tasks").waitFor();
+    await client.verify(ready[0]);
+    await dialog.waitFor({ state: "detached" });
+    await tick("one").waitFor();
+    await button(page, "Merge…").click();
+    await button(dialog, "Merge 1 task").click();
+    await sees(page, "merged into main");
+    const states = await Promise.all(ready.map(async (id) => (await client.wait(id)).state));
+    expect([writes, states]).toEqual([["done"], ["waiting_review", "completed", "stopped"]]);
+  });
+
   test("keeps the focus in the composer after a click, and its text when the task ends", async () => {
     const { client, task } = await supervise([{ question: "Go on?" }]);
     const page = await openConsole(client);
@@ -157,7 +266,7 @@ describe.runIf(hasChromium)("the console does nothing by accident", { timeout: 3
     await button(page, "Deny…").click();
     await page.keyboard.type("not that folder\n");
     await sees(card(0), "was already approved");
-    await sees(page, "Up for review");
+    await sees(page.locator(".need"), "Ready");
     await page.reload();
     await sees(card(0), "was already approved");
     expect(await page.getByLabel("Reason").inputValue()).toBe("not that folder");
@@ -172,11 +281,11 @@ describe.runIf(hasChromium)("the console does nothing by accident", { timeout: 3
   test("shows the options that are left from a cancelled form", async () => {
     const page = await openConsole((await openSupervisor()).client);
     await button(page, "New task").click();
-    await page.getByText("Options").click();
+    await unfold(page, "Permissions");
     await page.getByLabel("Approve every permission").check();
     await button(page, "Cancel").click();
     await button(page, "New task").click();
-    await sees(page, "Options: every permission is approved");
+    await sees(page, "every permission is approved");
     expect(await page.getByLabel("Approve every permission").isVisible()).toBe(true);
   });
 });

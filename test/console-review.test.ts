@@ -7,18 +7,20 @@ import {
   confirm,
   eventually,
   expectAccessible,
+  GIF,
   hasChromium,
   openConsole,
   PHONE,
   sees,
+  unfold,
   visit,
 } from "./support/browser.js";
-import { commitFiles, makeRepository, scratchFolder } from "./support/repository.js";
+import { commitFiles, scratchFolder } from "./support/repository.js";
 import { bash, call, openSupervisor, plainEnv, say, script, write } from "./support/supervise.js";
 
 /** The changes of a task that has had its first turn. */
-async function review(replies, { request, files, browser } = {}) {
-  const opened = await openSupervisor({ scenario: script(...replies), files });
+async function review(replies, { request, files, config, browser } = {}) {
+  const opened = await openSupervisor({ scenario: script(...replies), files, config });
   const task = await opened.client.wait((await opened.dispatch({ yes: true, ...request })).id);
   const page = await openConsole(opened.client, browser);
   await visit(page, `task/${task.id}/changes`);
@@ -48,7 +50,8 @@ describe.runIf(hasChromium)("the console's review", { timeout: 300_000 }, () => 
     await sees(page, "Up for review");
     await expectAccessible(page);
 
-    await page.getByLabel("Turn").selectOption({ label: "Since turn 1" });
+    await button(page, "Since your last review").click();
+    expect(await page.getByLabel("Turn").inputValue()).toBe("sinceTurn=1");
     await eventually(() => page.locator(".file h2 .path").allTextContents()).toEqual(["a.txt"]);
     await button(page, "Continue").click();
     await page.getByRole("link", { name: "Transcript" }).click();
@@ -105,25 +108,6 @@ describe.runIf(hasChromium)("the console's review", { timeout: 300_000 }, () => 
     expect(await page.locator(".told", { hasText: "Mind the tabs." }).count()).toBe(1);
   });
 
-  test("lists what went wrong first, and names a ticket's repository", async () => {
-    const { client, dispatch } = await openSupervisor();
-    const start = async (prompt, step, more) =>
-      client.wait((await dispatch({ prompt, executor: "fake", scenario: { steps: [step] }, ...more })).id);
-    await start("Turn", { finish: { ok: false, summary: "No way." } });
-    await start("Check", { finish: { ok: true } }, { checks: ["false"], attempts: 1 });
-    await start("Fine", { finish: { ok: true } });
-    const other = makeRepository();
-    await start("Ask", { question: "Which port?" }, { repository: other });
-    const page = await openConsole(client);
-    const prompts = (within) => within.locator(".task-row .prompt").allTextContents();
-    await sees(page.locator(".group").first(), "Went wrong 2");
-    expect(await prompts(page.locator(".group").first())).toEqual(["Check", "Turn"]);
-    await sees(page.getByRole("article"), other.split("/").at(-1));
-    await expectAccessible(page);
-    await page.getByLabel("Filter the tasks").fill("failed");
-    await eventually(() => prompts(page)).toEqual(["Check", "Turn"]);
-  });
-
   test("starts a task with the environment of the last link, and refuses in the form's words", async () => {
     const { client, home, repository } = await openSupervisor({
       env: plainEnv,
@@ -133,11 +117,12 @@ describe.runIf(hasChromium)("the console's review", { timeout: 300_000 }, () => 
     await button(page, "New task").click();
     await page.getByLabel("What should be done?").fill("Do it");
     await page.getByLabel("Repository").fill(repository);
-    await page.getByText("Options").click();
+    await unfold(page, "Evidence");
+    await unfold(page, "Budget");
     await page.getByLabel("Checks").fill('test "$SET_LATER" = yes');
     await page.getByLabel("Budget").fill("0");
     await button(page, "Start").click();
-    await sees(page.getByRole("alert"), "The budget must be more than 0.");
+    await sees(page.getByRole("alert"), "Budget in US dollars: Give an amount above 0");
     await page.getByLabel("Budget").fill("");
     await connect({ home, env: { ...plainEnv, SET_LATER: "yes" } }).consoleLink();
     await button(page, "Start").click();
@@ -149,7 +134,7 @@ describe.runIf(hasChromium)("the console's review", { timeout: 300_000 }, () => 
     const { page } = await review([bash("seq 2000 > package-lock.json; seq 100 > z.txt"), say("Done.")], {
       browser: PHONE,
     });
-    await sees(page.locator(".file h2"), "generated");
+    await sees(page.locator(".role-head"), "Generated");
     expect(await page.locator(".line.added").count()).toBe(100);
     await button(page, "Comment on line 100").focus();
     const isUncovered = (control) =>
@@ -177,14 +162,54 @@ describe.runIf(hasChromium)("the console's review", { timeout: 300_000 }, () => 
     await sees(page.locator(".state"), "Merged");
   });
 
-  test("shows an added image, and no other file as one", async () => {
-    const gif = "R0lGODlhAQABAIAAAP///wAAACH5BAEAAAAALAAAAAABAAEAAAICRAEAOw==";
-    const { page } = await review([
-      write("dot.txt", gif),
-      bash("base64 -d < dot.txt > dot.gif; head -c 9 /dev/zero > fake.png"),
-      say("Done."),
+  test("sets tests and checks apart, counts the tests, and marks the hunks that none notices", async () => {
+    const code = (first, last) => `exports.one = ${first};\n${"\n".repeat(700)}exports.two = ${last};\n`;
+    const tests = (...values) =>
+      values
+        .map(
+          (n) => `require("node:test")("is over ${n}", () => require("node:assert")(require("../z.js").one > ${n}));\n`,
+        )
+        .join("");
+    const { page } = await review(
+      [
+        write("z.js", code(2, 2)),
+        write("examples/a.js", tests(0, 1)),
+        write("tsconfig.json", "{}\n"),
+        bash("seq 900 > notes.txt"),
+        say("Done."),
+      ],
+      {
+        files: { "z.js": code(1, 1), "examples/a.js": tests(0) },
+        config: { proof: { tests: ["examples"], deep: "5m" } },
+        request: { checks: ["node --test-reporter=tap examples/a.js"] },
+      },
+    );
+    const proof = page.getByLabel("Proof");
+    await sees(proof, "proven");
+    expect(await proof.locator("tbody tr").allTextContents()).toEqual(["Before100", "After200"]);
+    expect(await page.locator(".role-head, .file h2 .path").allTextContents()).toEqual([
+      ...["Code", "notes.txt", "z.js"],
+      ...["Check definitions", "tsconfig.json"],
+      ...["Tests", "examples/a.js"],
     ]);
-    await eventually(() => page.getByAltText("dot.gif").evaluate((image) => image.naturalWidth)).toBe(1);
+    await proof.getByText("1 change that no test notices").click();
+    await button(proof, "Show").click();
+    await eventually(() => page.locator(".untested code").allTextContents()).toEqual([
+      "exports.two = 1;",
+      "exports.two = 2;",
+    ]);
+    await eventually(() => page.locator(".line:focus-within code").allTextContents()).toEqual(["exports.two = 2;"]);
+    await expectAccessible(page);
+  });
+
+  test("shows an image before and after, and no other file as one", async () => {
+    const wider = Buffer.from(GIF).fill(2, 6, 7).toString("base64");
+    const { page } = await review(
+      [write("dot.txt", wider), bash("base64 -d < dot.txt > dot.gif; head -c 9 /dev/zero > fake.png"), say("Done.")],
+      { files: { "dot.gif": GIF } },
+    );
+    const widths = () => page.getByAltText("dot.gif").evaluateAll((all) => all.map((image) => image.naturalWidth));
+    await eventually(widths).toEqual([1, 2]);
     await sees(page.locator(".file", { hasText: "fake.png" }), "A binary file.");
   });
 

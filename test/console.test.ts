@@ -14,6 +14,7 @@ import {
   openConsole,
   PHONE,
   sees,
+  unfold,
   visit,
 } from "./support/browser.js";
 import { commitFiles, scratchFolder } from "./support/repository.js";
@@ -39,8 +40,9 @@ describe.runIf(hasChromium)("the console", { timeout: 300_000 }, () => {
     await button(page, "New task").click();
     await page.getByLabel("What should be done?").fill("Choose a port");
     await page.getByLabel("Repository").fill(repository);
-    await page.getByText("Options").click();
+    await unfold(page, "Evidence");
     await page.getByLabel("Checks").fill("test -f port.js");
+    await unfold(page, "Budget");
     await page.getByLabel("Budget").fill("5");
     await expectAccessible(page);
     await button(page, "Start").click();
@@ -115,16 +117,13 @@ describe.runIf(hasChromium)("the console", { timeout: 300_000 }, () => {
     await page.keyboard.press("d");
     await page.keyboard.type("a bad name\n");
     await focus("perm-2");
-    expect(await page.locator(".grants code").allTextContents()).toEqual([
-      "bash(npm run build)",
-      "bash(npm run build *)",
-    ]);
+    expect(await page.locator(".grants code").allTextContents()).toEqual(["bash(npm run build)"]);
     await page.keyboard.press("A");
     await page.keyboard.press("Enter");
     await focus("ask-1");
     await page.keyboard.type("r8080");
     await page.keyboard.press("Control+Enter");
-    await sees(page, "Up for review");
+    await sees(page.locator(".need"), "Ready");
     expect((await client.task(task.id)).tickets.map((ticket) => ticket.reply)).toEqual([
       { deny: true, reason: "a bad name" },
       { approve: true, always: true },
@@ -148,7 +147,7 @@ describe.runIf(hasChromium)("the console", { timeout: 300_000 }, () => {
     await sees(page.getByRole("article"), "the limit is 1,000 tokens");
     expect(await page.getByRole("article").getByRole("button").allTextContents()).toEqual(["Approve", "Deny…"]);
     await button(page, "Approve").click();
-    await sees(page, "Up for review");
+    await sees(page.locator(".need"), "Ready");
   });
 
   test("shows markup in prompts, file names, Markdown and output as text", async () => {
@@ -196,7 +195,7 @@ describe.runIf(hasChromium)("the console", { timeout: 300_000 }, () => {
     await button(page, "Start").click();
     await sees(page.getByRole("alert"), /repository/);
     await page.getByLabel("Repository").fill(`~/${relative(homedir(), repository)}`);
-    await page.getByText("Options").click();
+    await unfold(page, "Model");
     await page.getByLabel("base URL").fill("http://127.0.0.1:9/v1");
     await button(page, "Start").click();
     await sees(page.getByRole("alert"), "echo checked");

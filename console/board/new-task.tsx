@@ -1,90 +1,83 @@
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import type { DaemonStatus, DispatchRequest, RemoteDispatchRequest } from "../../src/protocol/api.js";
-import type { Task } from "../../src/protocol/task.js";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { DaemonStatus } from "../../src/protocol/api.js";
+import { TASK_FLAGS } from "../../src/protocol/flags.js";
+import { NOT_FOR_RACES } from "../../src/protocol/race.js";
+import { hasEnded, type Task } from "../../src/protocol/task.js";
 import { get, post } from "../data/api.js";
 import { learn, tasks } from "../data/board.js";
 import { storedObservable, useObservable } from "../data/observable.js";
+import { FieldGroups, Suggestions } from "../options/fields.js";
+import { AddImage, contentsOf, imagesOf, Thumbnails, takesImages } from "../options/images.js";
+import { type Draft, type Options, requestOf, without } from "../options/values.js";
 import { Refusal, useAction } from "../parts/action.js";
 import { Dialog } from "../parts/dialog.js";
 
-const SWITCHES = {
-  review: "Have a second model review the change",
-  sandbox: "Run commands in a sandbox",
-  unattended: "Never wait for me: deny what would be asked",
-  yes: "Approve every permission that no rule denies",
+const draft = storedObservable<Draft>("new task", {});
+const images = imagesOf("new task");
+
+const RACE: Options = {
+  with: { type: "names", group: "Race", help: "two or more of provider/id, executor or executor:provider/id" },
 };
 
-type Field =
-  "prompt" | "repository" | "executor" | "model" | "baseUrl" | "base" | "maxCost" | "checks" | keyof typeof SWITCHES;
-type Draft = Partial<Record<Field, string>>;
-
-const draft = storedObservable<Draft>("new task", {});
-
-const hasOptions = ({ prompt, repository, ...options }: Draft): boolean => Object.values(options).some(Boolean);
-
-function requestOf(form: Draft, fleet: boolean): DispatchRequest | RemoteDispatchRequest {
-  const given = (field: Field): string | undefined => form[field]?.trim() || undefined;
-  const repository = given("repository") ?? "";
-  return {
-    prompt: form.prompt ?? "",
-    ...(fleet ? { remoteUrl: repository } : { repository }),
-    executor: given("executor"),
-    model: given("model"),
-    baseUrl: given("baseUrl"),
-    base: given("base"),
-    maxCost: given("maxCost") ? Number(form.maxCost) : undefined,
-    checks: given("checks")
-      ?.split("\n")
-      .filter((line) => line.trim()),
-    ...Object.fromEntries(Object.keys(SWITCHES).flatMap((name) => (given(name as Field) ? [[name, true]] : []))),
-  };
+/** Trust is offered only with the refusal, which lists what would be trusted. */
+function optionsOf(form: Draft, isFleet: boolean): Options {
+  if (isFleet) return without(TASK_FLAGS, ["trust", "scenario", "includeUncommitted"]);
+  return without({ ...TASK_FLAGS, ...RACE }, ["trust", ...(form.with?.trim() ? Object.keys(NOT_FOR_RACES) : [])]);
 }
 
-function Suggestions({ id, values }: { id: string; values: (string | undefined)[] }): VNode {
-  return <datalist id={id}>{[...new Set(values)].map((value) => value && <option value={value} />)}</datalist>;
+/** Gives the address of what has started. */
+async function submit(form: Draft, isFleet: boolean, trust: true | undefined): Promise<string> {
+  const request = {
+    ...requestOf(optionsOf(form, isFleet), form),
+    prompt: form.prompt,
+    [isFleet ? "remoteUrl" : "repository"]: form.repository?.trim(),
+    images: await contentsOf(images.value),
+    trust,
+  };
+  if ("with" in request) return `#/race/${(await post<Task[]>("/races", request)).map(learn)[0]?.group}`;
+  return `#/task/${learn(await post<Task>("/tasks", request)).id}`;
 }
 
 export function NewTask({ onClose }: { onClose(): void }): VNode {
   const known = [...tasks.value.values()].sort((a, b) => b.createdAt - a.createdAt);
   const repositories = known.map((task) => task.remoteUrl ?? task.repository);
-  const form = { repository: repositories[0], ...useObservable(draft) };
+  const written = useObservable(draft);
+  const form: Draft = { repository: repositories[0], ...written };
   const { busy, error, run, dismiss } = useAction();
-  // An option that is left from an earlier draft must not apply unseen.
-  const [optionsLeft] = useState(hasOptions(form));
   const [status, setStatus] = useState<DaemonStatus>();
   useEffect(() => void get<DaemonStatus>("/status").then(setStatus, () => {}), []);
   const element = useRef<HTMLFormElement>(null);
   useEffect(() => void element.current?.querySelector("[role=alert]")?.scrollIntoView({ block: "center" }), [error]);
+  // An offer to trust one repository must never be applied to another.
+  useLayoutEffect(dismiss, [written]);
 
-  const change = (name: Field, value: string): void => {
-    // Clear the refusal, so that an offer to trust one repository is never applied to another.
-    dismiss();
-    draft.set({ ...form, [name]: value });
-  };
-  const field = (name: Field): { value: string; readOnly: boolean; onInput(event: Event): void } => ({
+  const field = (name: string): { value: string; readOnly: boolean; onInput(event: Event): void } => ({
     value: form[name] ?? "",
     readOnly: busy,
-    onInput: (event) => change(name, (event.target as HTMLInputElement).value),
+    onInput: (event) => draft.set({ ...form, [name]: (event.target as HTMLInputElement).value }),
   });
   const start = (trust?: true) => (event: Event) => {
     event.preventDefault();
     void run(async () => {
       const { mode } = status ?? (await get<DaemonStatus>("/status"));
-      const task = learn(await post<Task>("/tasks", { ...requestOf(form, mode === "fleet"), trust }));
+      const address = await submit(form, mode === "fleet", trust);
       draft.set({});
+      images.set([]);
       onClose();
-      location.hash = `#/task/${task.id}`;
+      location.hash = address;
     });
   };
+  const after = known.filter(({ state }) => !hasEnded(state)).map(({ id }) => id);
 
   return (
     <Dialog title="New task" onClose={onClose}>
       <form ref={element} class="fields" onSubmit={start()}>
         <label>
           What should be done?
-          <textarea {...field("prompt")} class="tall" required data-first />
+          <textarea {...field("prompt")} {...takesImages(images)} class="tall" required data-first />
         </label>
+        <Thumbnails images={images} />
         <label>
           Repository
           <input
@@ -96,49 +89,13 @@ export function NewTask({ onClose }: { onClose(): void }): VNode {
             autocapitalize="off"
           />
         </label>
-        <details open={optionsLeft}>
-          <summary>Options{form.yes && <span class="warn">: every permission is approved</span>}</summary>
-          <div class="fields two">
-            <label>
-              Executor
-              <input {...field("executor")} list="executors" placeholder="as configured" autocapitalize="off" />
-            </label>
-            <label>
-              Model
-              <input {...field("model")} list="models" placeholder="provider/id" autocapitalize="off" />
-            </label>
-            <label class="span">
-              The model's base URL
-              <input {...field("baseUrl")} type="url" placeholder="the provider's own" autocapitalize="off" />
-            </label>
-            <label>
-              Start from
-              <input {...field("base")} placeholder="HEAD" autocapitalize="off" />
-            </label>
-            <label>
-              Budget in US dollars
-              <input {...field("maxCost")} type="number" min="0" step="any" placeholder="as configured" />
-            </label>
-            <label class="span">
-              Checks, one on each line
-              <textarea {...field("checks")} rows={1} placeholder="as configured" spellcheck={false} />
-            </label>
-            {(Object.entries(SWITCHES) as [Field, string][]).map(([name, meaning]) => (
-              <label class="span switch">
-                <input
-                  type="checkbox"
-                  checked={Boolean(form[name])}
-                  onChange={(event) => change(name, event.currentTarget.checked ? "on" : "")}
-                />
-                {meaning}
-              </label>
-            ))}
-          </div>
-        </details>
         <Suggestions id="repositories" values={repositories} />
-        <Suggestions id="models" values={known.map((task) => task.model)} />
-        <Suggestions id="executors" values={status?.executors ?? []} />
-        <Refusal error={error}>
+        <FieldGroups
+          options={optionsOf(form, status?.mode === "fleet")}
+          draft={draft}
+          suggestions={{ executor: status?.executors, after }}
+        />
+        <Refusal error={error} ofForm>
           {error?.code === "untrusted" && (
             <button type="button" data-guarded onClick={start(true)}>
               Trust it and start
@@ -146,11 +103,12 @@ export function NewTask({ onClose }: { onClose(): void }): VNode {
           )}
         </Refusal>
         <div class="buttons end">
+          <AddImage images={images} />
           <button type="button" onClick={onClose}>
             Cancel
           </button>
           <button type="submit" class="primary" disabled={busy}>
-            Start
+            {form.with?.trim() ? "Start the race" : "Start"}
           </button>
         </div>
       </form>

@@ -1,6 +1,5 @@
 // All tasks as they are now. One tab follows the daemon, and passes what it hears to the others.
 import type { BoardEvent } from "../../src/protocol/api.js";
-import { needingAttention } from "../../src/protocol/attention.js";
 import { BatonError } from "../../src/protocol/errors.js";
 import type { Task, Ticket } from "../../src/protocol/task.js";
 import { events, get, persistently } from "./api.js";
@@ -30,34 +29,16 @@ export function learn(task: Task): Task {
   return task;
 }
 
-function openTickets(task: Task): Ticket[] {
-  return task.tickets.filter((ticket) => ticket.state === "pending");
-}
-
-/** How many things of this task wait for a person. */
-export function waitingCount(task: Task): number {
-  return openTickets(task).length + (task.state === "waiting_review" || task.needsKey ? 1 : 0);
-}
-
-const TROUBLES = {
-  key: "It lacks a key.",
-  held_up: "It is held up.",
-  forge: "Its pull request waits.",
-  not_merged: "It was not merged.",
-  failed: "It failed.",
-  doubtful: "It is doubtful.",
-};
-
-/** What went wrong with a task, in words. */
-export function troubleOf(task: Task): string | undefined {
-  if (task.state === "failed") return `${TROUBLES.failed} ${task.reason ?? ""}`;
-  const conflicts = task.state === "waiting_review" && task.turns.at(-1)?.conflicts;
-  if (conflicts && conflicts.length > 0) return `A conflict waits in ${conflicts.join(", ")}.`;
-  const [found] = needingAttention([task]);
-  if (!found || found.need === "ready") return undefined;
-  if (found.need === "failed" && found.why.startsWith("Interrupted by ")) return "It was interrupted.";
-  const gaveUp = found.need === "failed" && task.result?.outcome === "gave_up";
-  return `${gaveUp ? "The agent gave up." : TROUBLES[found.need]} ${found.why}`;
+/**
+ * A request to merge lasts until its tasks have landed, and a browser has only six connections. Ending it leaves the
+ * merge alone, once the tasks are in the queue.
+ */
+export function abortOnceQueued(ids: string[], request: AbortController): void {
+  const look = (): void => {
+    if (ids.every((id) => tasks.value.get(id)?.queued ?? tasks.value.get(id)?.merged)) request.abort();
+  };
+  if (!request.signal.aborted) request.signal.addEventListener("abort", tasks.listen(look));
+  look();
 }
 
 function take(news: News): void {

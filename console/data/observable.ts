@@ -42,7 +42,10 @@ export function storedObservable<T>(
   if (known) return known as Observable<T>;
   const observable = new Observable(initial);
   stored.set(key, observable);
-  unlessDenied(() => observable.set(JSON.parse(window[area].getItem(key) ?? "null") ?? initial));
+  const read = (): void =>
+    unlessDenied(() => observable.set(JSON.parse(window[area].getItem(key) ?? "null") ?? initial));
+  read();
+  if (area === "localStorage") window.addEventListener("storage", (event) => event.key === key && read());
   observable.listen(() => unlessDenied(() => window[area].setItem(key, JSON.stringify(observable.value))));
   return observable;
 }

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { BatonError, messageOf } from "../../src/protocol/errors.js";
+import { inFormWords } from "../options/values.js";
 import { inPageWords } from "../text/advice.js";
 import { readable } from "../text/visible.js";
 
@@ -38,15 +39,21 @@ export function useAction(): Action {
 
 export function Refusal({
   error,
+  ofForm,
   children,
 }: {
   error: Error | undefined;
+  /** The flags that it names are fields of a form. */
+  ofForm?: boolean;
   children?: ComponentChildren;
 }): ComponentChildren {
   if (!error) return null;
+  const advice = inPageWords(error.message);
+  // A list of what would be trusted is never reworded.
+  const namesFields = ofForm && !(error instanceof BatonError && error.code === "untrusted");
   return (
     <div class="banner bad" role="alert">
-      <p class="verbatim">{readable(inPageWords(error.message))}</p>
+      <p class="verbatim">{readable(namesFields ? inFormWords(advice) : advice)}</p>
       {children}
     </div>
   );

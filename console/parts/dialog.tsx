@@ -25,3 +25,34 @@ export function Dialog({
     </dialog>
   );
 }
+
+/** Asks before what cannot be taken back. It is no form, so that no key in one of its fields confirms. */
+export function Confirm({
+  action,
+  danger,
+  onConfirm,
+  onClose,
+  children,
+}: {
+  action: string;
+  danger?: boolean;
+  onConfirm(): void;
+  onClose(): void;
+  children: ComponentChildren;
+}): VNode {
+  return (
+    <Dialog title={`${action}?`} onClose={onClose}>
+      <div class="fields">
+        {children}
+        <div class="buttons end">
+          <button type="button" data-first onClick={onClose}>
+            Cancel
+          </button>
+          <button type="button" class={danger ? "danger" : "primary"} data-guarded onClick={onConfirm}>
+            {action}
+          </button>
+        </div>
+      </div>
+    </Dialog>
+  );
+}

@@ -13,6 +13,8 @@ const SHAPES = {
   good: "m4 8.5 2.7 2.7L12 5.3",
   bad: "m4.5 4.5 7 7m0-7-7 7",
   warn: "M8 3.5v5.5M8 12v.5",
+  image: "M2 3h12v10H2zm0 8 3.5-3.5 4 4 2-2L14 12M10.7 6h.1",
+  options: "M2 5h7m4 0h1M2 11h1m4 0h7M11 3v4M5 9v4",
   pending: "",
   running: "M8 1.75A6.25 6.25 0 0 1 14.25 8",
   waiting_answer: "M8 5v3.3M8 11v.1",
@@ -30,6 +32,12 @@ export const STATE_NAMES: Record<TaskState, string> = {
   completed: "Completed",
   stopped: "Stopped",
   failed: "Failed",
+};
+
+export const QUEUE_STEPS = {
+  waiting: "it waits for its turn",
+  checking: "its checks are running",
+  landing: "it is landing",
 };
 
 export function Icon({ shape, label }: { shape: keyof typeof SHAPES; label?: string }): VNode {

@@ -17,6 +17,9 @@ export interface Comment {
 
 export const commentsOf = (taskId: string): Observable<Comment[]> => storedObservable(`comments ${taskId}`, []);
 
+export const unsentComments = (taskId: string): number =>
+  commentsOf(taskId).value.filter(({ text }) => text.trim()).length;
+
 export function isOn({ line: own }: Comment, line: Line): boolean {
   return own.text === line.text && own.new === line.new && (own.new !== undefined || own.old === line.old);
 }

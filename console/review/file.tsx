@@ -5,9 +5,9 @@ import { type FileChange, hasEnded, type Task } from "../../src/protocol/task.js
 import { type Observable, useObservable } from "../data/observable.js";
 import { exact, readable } from "../text/visible.js";
 import { type Comment, commentsOf, contextOf, isOn, placeOf } from "./comments.js";
-import { Binary } from "./image.js";
+import { Binary, type Range } from "./image.js";
 import { Lines } from "./lines.js";
-import { type FileDiff, isGenerated, type Line } from "./patch.js";
+import { type FileDiff, hunksAt, type Line } from "./patch.js";
 
 /** The comment whose field gets the focus when it is next drawn. */
 let wanted: Comment | undefined;
@@ -71,13 +71,27 @@ interface Props {
   folded: boolean;
   onFold(): void;
   task: Task;
-  turn: number | undefined;
+  range: Range;
+  /** The line that the user was sent to. */
+  sought?: number;
   seen: boolean;
   onSeen(seen: boolean): void;
   findings: Finding[];
 }
 
-export function FileSection({ file, id, whole, folded, onFold, task, turn, seen, onSeen, findings }: Props): VNode {
+export function FileSection({
+  file,
+  id,
+  whole,
+  folded,
+  onFold,
+  task,
+  range,
+  sought,
+  seen,
+  onSeen,
+  findings,
+}: Props): VNode {
   const { path, lines } = file;
   const comments = commentsOf(task.id);
   const canComment = !hasEnded(task.state);
@@ -85,17 +99,19 @@ export function FileSection({ file, id, whole, folded, onFold, task, turn, seen,
   const commentOn = (line: Line): Comment | undefined => own.find((comment) => isOn(comment, line));
   const onComment = (line: Line): void => {
     const known = commentOn(line);
-    wanted = known ?? { path, line, turn, context: contextOf(lines, line), text: "" };
+    wanted = known ?? { path, line, turn: range.turn, context: contextOf(lines, line), text: "" };
     comments.set(known ? comments.value : [...comments.value, wanted]);
   };
   const below = (line: Line): VNode | undefined => {
     const comment = commentOn(line);
     return comment && canComment ? <CommentField key={comment} comment={comment} all={comments} /> : undefined;
   };
-  const findingsOn = (line: Line): VNode[] =>
-    findings
-      .filter((finding) => finding.path === path && finding.line !== undefined && finding.line === line.new)
+  const found = findings.filter((finding) => finding.path === path);
+  const findingsAt = (line: number | undefined): VNode[] =>
+    found
+      .filter((finding) => finding.line === line)
       .map((finding) => <p class={`banner finding ${isDoubt(finding) ? "warn" : ""}`}>{readable(finding.message)}</p>);
+  const untested = found.filter(({ kind }) => kind === "untested").map(({ line }) => line);
   const unseen = file.added + file.removed > 0 ? "Past the size limit of a diff." : "No lines changed.";
   return (
     <section class="file" id={id}>
@@ -103,7 +119,8 @@ export function FileSection({ file, id, whole, folded, onFold, task, turn, seen,
         <button type="button" class="fold" aria-expanded={!folded} data-stop onClick={onFold}>
           <span class="path">{exact(file.from ? `${file.from} → ${path}` : path)}</span>
           {file.status !== "modified" && <span class="tag">{file.status}</span>}
-          {isGenerated(path) && <span class="tag">generated</span>}
+          {found.some(isDoubt) && <span class="tag warn">doubt</span>}
+          {untested.length > 0 && <span class="tag">{untested.length} untested</span>}
           <Counts {...file} />
         </button>
         {!file.binary && lines.length > 0 && (
@@ -113,7 +130,8 @@ export function FileSection({ file, id, whole, folded, onFold, task, turn, seen,
           </label>
         )}
       </h2>
-      {!folded && file.binary && <Binary task={task} file={file} turn={turn} />}
+      {!folded && findingsAt(undefined)}
+      {!folded && file.binary && <Binary task={task} file={file} range={range} />}
       {!folded && !file.binary && lines.length === 0 && <p class="line hunk">{unseen}</p>}
       {!folded && (
         <Lines
@@ -121,7 +139,9 @@ export function FileSection({ file, id, whole, folded, onFold, task, turn, seen,
           lines={lines}
           whole={whole}
           onComment={canComment ? onComment : undefined}
-          below={(line) => [findingsOn(line), below(line)]}
+          sought={sought}
+          untested={untested.length > 0 ? hunksAt(lines, new Set(untested)) : undefined}
+          below={(line) => [line.new !== undefined && findingsAt(line.new), below(line)]}
         />
       )}
     </section>

@@ -41,11 +41,15 @@ interface Props {
   path: string;
   lines: Line[];
   whole: boolean;
+  /** A line of the new file that is drawn wherever the screen is. */
+  sought?: number;
+  /** Changes that no test notices. */
+  untested?: Set<Line>;
   onComment?(line: Line): void;
   below?(line: Line): ComponentChildren;
 }
 
-export function Lines({ path, lines, whole, onComment, below }: Props): VNode {
+export function Lines({ path, lines, whole, sought, untested, onComment, below }: Props): VNode {
   const paint = usePainter(path);
   const runsAt = useMemo(() => colouring(lines, paint), [lines, paint]);
   const row = (line: Line, index: number): ComponentChildren => {
@@ -60,7 +64,7 @@ export function Lines({ path, lines, whole, onComment, below }: Props): VNode {
     const label = `Comment on ${line.new === undefined ? `removed line ${line.old}` : `line ${line.new}`}`;
     return (
       <>
-        <div class={`line ${line.kind}`}>
+        <div class={`line ${line.kind}${untested?.has(line) ? " untested" : ""}`} data-line={line.new}>
           {onComment ? (
             <button
               type="button"
@@ -84,9 +88,10 @@ export function Lines({ path, lines, whole, onComment, below }: Props): VNode {
       </>
     );
   };
+  const keep = sought === undefined ? undefined : lines.findIndex((line) => line.new === sought);
   return (
     <div class="lines">
-      <Windowed items={lines} size={50} height={() => LINE_PX} whole={whole} row={row} />
+      <Windowed items={lines} size={50} height={() => LINE_PX} whole={whole} keep={keep} row={row} />
     </div>
   );
 }

@@ -1,4 +1,5 @@
 // Reads a unified diff into numbered lines.
+import type { DiffWithRoles } from "../../src/protocol/api.js";
 import type { Diff, FileChange } from "../../src/protocol/task.js";
 
 export interface Line {
@@ -8,17 +9,19 @@ export interface Line {
   new?: number;
 }
 
+/** In the order in which a change is shown. */
+export const ROLES = { code: "Code", check: "Check definitions", test: "Tests", generated: "Generated" };
+
 export interface FileDiff extends FileChange {
+  role: keyof typeof ROLES;
   lines: Line[];
 }
 
 const KINDS: Record<string, Line["kind"]> = { "+": "added", "-": "removed", " ": "same" };
 
+/** By their names: lockfiles, minified code, source maps and the output of code generators. */
 const GENERATED =
-  /(?:[.-]lock(?:\.json|\.yaml|file)?|(?:^|\/)(?:go\.sum|npm-shrinkwrap\.json)|\.min\.(?:js|css)|\.(?:js|css)\.map)$/;
-
-/** By its name: lockfiles, minified code and source maps. */
-export const isGenerated = (path: string): boolean => GENERATED.test(path);
+  /(?:[.-]lock(?:b|\.json|\.yaml|file)?|(?:^|\/)(?:go\.sum|npm-shrinkwrap\.json)|\.min\.(?:js|css)|\.(?:js|css)\.map|\.pb\.(?:go|cc|h)|_pb2(?:_grpc)?\.pyi?|[._]generated\.\w+)$/;
 
 const fingerprints = new WeakMap<FileDiff, string>();
 
@@ -61,7 +64,7 @@ export function linesOf(patch: string): Line[] {
 }
 
 /** Git lists files and writes their patches in one order, so no quoted name has to be read. */
-export function filesOf({ files, patch }: Diff): FileDiff[] {
+export function filesOf({ files, patch, roles }: Diff & Partial<DiffWithRoles>): FileDiff[] {
   const parts: Line[][] = [];
   let lastHeader = "";
   for (const part of patch.split(/(?<=\n)(?=diff --git )/)) {
@@ -70,5 +73,29 @@ export function filesOf({ files, patch }: Diff): FileDiff[] {
     parts.push(header === lastHeader ? (parts.pop() ?? []).concat(linesOf(part)) : linesOf(part));
     lastHeader = header;
   }
-  return files.map((file, index) => ({ ...file, lines: parts[index] ?? [] }));
+  const [tests, checks] = [new Set(roles?.test), new Set(roles?.check)];
+  const roleOf = (path: string): FileDiff["role"] =>
+    checks.has(path) ? "check" : GENERATED.test(path) ? "generated" : tests.has(path) ? "test" : "code";
+  const order = Object.keys(ROLES);
+  return files
+    .map((file, index) => ({ ...file, role: roleOf(file.path), lines: parts[index] ?? [] }))
+    .sort((a, b) => order.indexOf(a.role) - order.indexOf(b.role));
+}
+
+/** The changed lines that adjoin each of these lines of the new file. */
+export function hunksAt(lines: Line[], numbers: Set<number | undefined>): Set<Line> {
+  const found = new Set<Line>();
+  let run: Line[] = [];
+  const end = (next?: Line): void => {
+    // A hunk that only removes is named by the line after it.
+    const named = run.some(({ kind }) => kind === "added") ? run : [next];
+    if (named.some((line) => line?.new !== undefined && numbers.has(line.new))) for (const line of run) found.add(line);
+    run = [];
+  };
+  for (const line of lines) {
+    if (line.kind === "added" || line.kind === "removed") run.push(line);
+    else if (line.kind !== "remark") end(line);
+  }
+  end();
+  return found;
 }

@@ -1,101 +1,127 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { hasEnded, type Task } from "../../src/protocol/task.js";
 import { post } from "../data/api.js";
-import { learn, troubleOf } from "../data/board.js";
+import { abortOnceQueued, learn } from "../data/board.js";
+import { dismiss, situationOf, troubleOf } from "../data/needs.js";
+import { type Observable, storedObservable, useObservable } from "../data/observable.js";
+import { FieldGroups, Fields } from "../options/fields.js";
+import type { Draft } from "../options/values.js";
 import { Refusal, useAction } from "../parts/action.js";
-import { Dialog } from "../parts/dialog.js";
-import { commentsOf } from "../review/comments.js";
+import { Confirm } from "../parts/dialog.js";
+import { Menu } from "../parts/menu.js";
+import { unsentComments } from "../review/comments.js";
 import { count } from "../text/format.js";
-import { exact } from "../text/visible.js";
+import { exact, readable } from "../text/visible.js";
+import { bodyOf, COMMANDS, type Command, type CommandName, possible } from "./commands.js";
 import { Standing } from "./standing.js";
 
-interface Command {
-  route: string;
-  body?: object;
-  /** What ends a task is confirmed first. */
-  confirm?(branch: string, target: string): string;
+/** What was typed for a command outlasts its confirmation. */
+const draftOf = ({ id }: Task, { route }: Command): Observable<Draft> => storedObservable(`${route} ${id}`, {});
+
+function Confirmation({
+  task,
+  name,
+  ...answers
+}: {
+  task: Task;
+  name: CommandName;
+  onConfirm(): void;
+  onClose(): void;
+}): VNode {
+  const command = COMMANDS[name];
+  const { options, route } = command;
+  const Form = Object.values(options ?? {}).some(({ group }) => group) ? FieldGroups : Fields;
+  const ends = route === "done" || route === "stop";
+  const unsent = unsentComments(task.id);
+  return (
+    <Confirm action={name} danger={command.danger} {...answers}>
+      <p>
+        {command.confirm?.(exact(task.branch), exact(task.target ?? ""))}
+        {route === "done" && task.group && " The other tasks of its race are stopped."}
+      </p>
+      {ends && <Standing task={task} />}
+      {ends && unsent > 0 && <p class="banner warn">You have {count(unsent, "unsent comment")}.</p>}
+      {options && <Form options={options} draft={draftOf(task, command)} />}
+    </Confirm>
+  );
 }
 
-const COMMANDS = {
-  Interrupt: { route: "interrupt" },
-  Verify: { route: "verify" },
-  Sync: { route: "sync" },
-  Stop: {
-    route: "stop",
-    confirm: (branch) => `This ends the task and its processes for good. Its work stays on ${branch}.`,
-  },
-  Accept: { route: "done", confirm: (branch) => `This ends the task and merges nothing. Its work stays on ${branch}.` },
-  Merge: {
-    route: "done",
-    body: { merge: true },
-    confirm: (branch, target) => `This merges ${branch} into ${target} and ends the task.`,
-  },
-  "Accept the doubts and merge": {
-    route: "done",
-    body: { merge: true, acceptDoubts: true },
-    confirm: (branch, target) => `This merges ${branch} into ${target} in spite of the proof's doubts.`,
-  },
-  "Merge anyway": {
-    route: "done",
-    body: { merge: true, force: true },
-    confirm: (branch, target) => `This merges ${branch} into ${target} in spite of the refusal, and runs no check.`,
-  },
-} satisfies Record<string, Command>;
-
-type Name = keyof typeof COMMANDS;
-
-/** What a refusal or a confirmation was about. */
-function situationOf({ state, result, evidence, waitingSteers }: Task): string {
-  const working = state === "running" || state === "waiting_answer";
-  const outcomes = evidence?.checks.map(({ exitCode }) => exitCode);
-  return JSON.stringify([working || state, result?.commit, result?.ok, outcomes, waitingSteers]);
-}
-
-function possible({ state, target, remoteUrl }: Task): Name[] {
-  if (hasEnded(state)) return [];
-  if (state === "pending") return ["Stop"];
-  if (state !== "waiting_review") return ["Interrupt", "Stop"];
-  if (target === undefined) return ["Stop", "Verify", "Accept"];
-  // A fleet merges in the user's checkout.
-  return remoteUrl ? ["Stop", "Verify", "Sync", "Accept"] : ["Stop", "Verify", "Sync", "Accept", "Merge"];
+function LeftMessage({ task }: { task: Task }): VNode | null {
+  const draft = draftOf(task, COMMANDS.Merge);
+  const { message } = useObservable(draft);
+  if (!message?.trim()) return null;
+  return (
+    <div class="banner warn">
+      <p class="verbatim">The task has ended. You had written this commit message: {readable(message)}</p>
+      <button type="button" onClick={() => draft.set({})}>
+        Discard
+      </button>
+    </div>
+  );
 }
 
 export function Actions({ task, behind }: { task: Task; behind: number | undefined }): VNode {
   const slow = useAction();
   // A merge can wait long for its checks, and the task can still be stopped meanwhile.
   const quick = useAction();
-  const [asking, ask] = useState<Name>();
-  const command = (name: Name): Command => COMMANDS[name];
-  const send = (name: Name): void => {
-    const { route, body } = command(name);
+  const merging = useRef<AbortController | undefined>(undefined);
+  useEffect(() => () => merging.current && abortOnceQueued([task.id], merging.current), []);
+  const [asking, ask] = useState<CommandName>();
+  const reset = (): void => {
     ask(undefined);
     slow.dismiss();
     quick.dismiss();
-    void (body && "merge" in body ? slow : quick).run(() => post<Task>(`/tasks/${task.id}/${route}`, body).then(learn));
   };
-  useLayoutEffect(() => {
-    ask(undefined);
-    slow.dismiss();
-    quick.dismiss();
-  }, [situationOf(task)]);
-  const ready = !troubleOf(task) && !task.waitingSteers;
-  const choose = (name: Name): void => (command(name).confirm ? ask(name) : send(name));
-  const unsent = commentsOf(task.id).value.filter((comment) => comment.text.trim()).length;
-  const target = exact(task.target ?? "");
+  useLayoutEffect(reset, [situationOf(task)]);
+
+  const send = (name: CommandName): void => {
+    const command = COMMANDS[name];
+    const draft = draftOf(task, command);
+    reset();
+    void (command.merges ? slow : quick).run(async () => {
+      const waiting = new AbortController();
+      if (command.merges) merging.current = waiting;
+      const sent = post<Task>(`/tasks/${task.id}/${command.route}`, bodyOf(command, draft.value), waiting.signal);
+      const { id } = learn(await sent.finally(() => waiting.abort()));
+      if (command.options) draft.set({});
+      if (id === task.id) return;
+      if (task.state === "failed") dismiss(task);
+      location.hash = `#/task/${id}`;
+    });
+  };
+  const choose = (name: CommandName): void => (COMMANDS[name].confirm ? ask(name) : send(name));
+  const isOff = (name: CommandName): boolean => quick.busy || (slow.busy && name !== "Stop");
+  const ready = !troubleOf(task) && !task.waitingSteers && !task.queued;
   const error = slow.error ?? quick.error;
+  const [buttons, more] = possible(task);
+  const offer = (flag: string, name: CommandName): VNode | undefined =>
+    slow.error?.message.includes(flag) ? (
+      <button type="button" onClick={() => choose(name)}>
+        {name}
+      </button>
+    ) : undefined;
 
   return (
     <>
       <div class="buttons">
-        {possible(task).map((name) => (
+        {more.length > 0 && (
+          <Menu label="More">
+            {more.map((name) => (
+              <button key={name} type="button" disabled={isOff(name)} onClick={() => choose(name)}>
+                {name}…
+              </button>
+            ))}
+          </Menu>
+        )}
+        {buttons.map((name) => (
           <button
             key={name}
             type="button"
             class={name === "Merge" && ready ? "primary" : undefined}
-            data-guarded={command(name).confirm ? undefined : true}
+            data-guarded={COMMANDS[name].confirm ? undefined : true}
             data-key={name === "Merge" ? "m" : undefined}
-            disabled={quick.busy || (slow.busy && name !== "Stop")}
+            disabled={isOff(name)}
             onClick={() => choose(name)}
           >
             {name}
@@ -103,7 +129,7 @@ export function Actions({ task, behind }: { task: Task; behind: number | undefin
           </button>
         ))}
       </div>
-      {task.remoteUrl && possible(task).includes("Sync") && (
+      {task.remoteUrl && buttons.includes("Sync") && (
         <p class="dim">
           To merge it, run <code>baton done {task.id} --merge</code> in your checkout.
         </p>
@@ -111,45 +137,21 @@ export function Actions({ task, behind }: { task: Task; behind: number | undefin
       <Standing task={task} said={error?.message} />
       {slow.busy && !task.queued && (
         <p class="banner" role="status">
-          Merging into {target}.
+          Merging into {exact(task.target ?? "")}.
         </p>
       )}
-      <Refusal error={error}>
+      {hasEnded(task.state) && !slow.busy && <LeftMessage task={task} />}
+      <Refusal error={error} ofForm={error === quick.error}>
         <div class="buttons">
-          {slow.error?.message.includes("--accept-doubts") && (
-            <button type="button" onClick={() => choose("Accept the doubts and merge")}>
-              Accept the doubts and merge
-            </button>
-          )}
-          {slow.error?.message.includes("--force") && (
-            <button type="button" onClick={() => choose("Merge anyway")}>
-              Merge anyway
-            </button>
-          )}
-          <button type="button" onClick={slow.error ? slow.dismiss : quick.dismiss}>
+          {offer("--accept-doubts", "Accept the doubts and merge")}
+          {offer("--force", "Merge anyway")}
+          <button type="button" onClick={reset}>
             Dismiss
           </button>
         </div>
       </Refusal>
       {asking && (
-        <Dialog title={`${asking}?`} onClose={() => ask(undefined)}>
-          <p>{command(asking).confirm?.(exact(task.branch), target)}</p>
-          <Standing task={task} />
-          {unsent > 0 && <p class="banner warn">You have {count(unsent, "unsent comment")}.</p>}
-          <div class="buttons end">
-            <button type="button" data-first onClick={() => ask(undefined)}>
-              Cancel
-            </button>
-            <button
-              type="button"
-              class={asking === "Merge" || asking === "Accept" ? "primary" : "danger"}
-              data-guarded
-              onClick={() => send(asking)}
-            >
-              {asking}
-            </button>
-          </div>
-        </Dialog>
+        <Confirmation task={task} name={asking} onConfirm={() => send(asking)} onClose={() => ask(undefined)} />
       )}
     </>
   );

@@ -1,13 +1,14 @@
 import type { ComponentChildren, VNode } from "preact";
-import { findingText, gradeMeaning, testCountsText } from "../../src/protocol/describe-proof.js";
+import { gradeMeaning } from "../../src/protocol/describe-proof.js";
 import { formatDuration } from "../../src/protocol/duration.js";
-import { type Finding, isDoubt, type Proof } from "../../src/protocol/proof.js";
 import type { Evidence, Task } from "../../src/protocol/task.js";
 import type { Goal } from "../../src/protocol/team.js";
 import { costText } from "../../src/protocol/usage.js";
 import { Icon } from "../parts/status.js";
+import { Grade } from "../review/proof.js";
 import { compact, count, dollars, shortCommit } from "../text/format.js";
-import { readable } from "../text/visible.js";
+import { exact, readable } from "../text/visible.js";
+import { Grants } from "./grants.js";
 import { Check } from "./rows.js";
 
 const GOAL_SHAPES = { pending: "pending", active: "running", done: "completed", abandoned: "stopped" } as const;
@@ -64,40 +65,17 @@ function Spent({
   );
 }
 
-const GRADE_SHAPES = { proven: "good", passing: "good", doubtful: "warn", failing: "bad" } as const;
-
-export function Graded({ proof, linkTo }: { proof: Proof; linkTo?(finding: Finding): ComponentChildren }): VNode {
-  return (
-    <div class="note">
-      <Icon shape={GRADE_SHAPES[proof.grade]} />
-      <div>
-        <strong>{proof.grade}</strong>: {gradeMeaning(proof)}
-        {proof.findings.map((finding) => (
-          <p class={isDoubt(finding) ? "warn" : "dim"}>
-            {readable(findingText(finding))} {linkTo?.(finding)}
-          </p>
-        ))}
-        {proof.tests && (
-          <p class="dim">
-            {proof.tests.before && `Before: ${testCountsText(proof.tests.before)}. `}After:{" "}
-            {testCountsText(proof.tests.after)}.
-          </p>
-        )}
-        {proof.notes?.map((note) => (
-          <p class="dim">{readable(note)}</p>
-        ))}
-      </div>
-    </div>
-  );
-}
-
 function EvidenceSection({ evidence: { checks, proof, review, commit } }: { evidence: Evidence }): VNode {
   return (
     <section>
       <h2>
         Evidence <span class="id">{shortCommit(commit)}</span>
       </h2>
-      {proof && <Graded proof={proof} />}
+      {proof && (
+        <p class="graded">
+          <Grade proof={proof} /> {gradeMeaning(proof)}
+        </p>
+      )}
       {checks.map((check) => (
         <Check check={check} />
       ))}
@@ -128,12 +106,16 @@ export function Overview({ task, behind }: { task: Task; behind: number | undefi
     Base: shortCommit(task.base),
     Merged: task.merged && shortCommit(task.merged),
     Size: task.size && `${count(task.size.files, "file")}, +${task.size.added} −${task.size.removed}`,
-    Hosts: task.hosts?.join(", "),
+    Replied: task.answeringModels?.join(", "),
+    Instructions: task.instructions?.join(", "),
     After: task.after?.id,
     Repository: task.remoteUrl ?? task.repository,
   });
   const notes = [
     ...task.notes,
+    ...(task.mergeNotes ?? []),
+    ...(task.worktreeKept ? [`Its worktree stays: ${task.worktreeKept}`] : []),
+    ...(task.ignored?.length ? [`Ignored by git, and in no commit: ${task.ignored.join(", ")}`] : []),
     ...(unattended?.denied.map((what) => `Denied unattended: ${what}`) ?? []),
     ...(unattended?.assumed.map((what) => `Left to the agent: ${what}`) ?? []),
   ];
@@ -158,6 +140,17 @@ export function Overview({ task, behind }: { task: Task; behind: number | undefi
         <Spent name="Tokens" used={usage.totalTokens} limit={budget.maxTokens} format={compact} />
         <Spent name="Work" used={task.workedMs} limit={budget.maxTimeMs} format={formatDuration} />
       </section>
+      {task.hosts && task.hosts.length > 0 && (
+        <section>
+          <h2>Hosts reached</h2>
+          <ul class="plain-list">
+            {task.hosts.map((host) => (
+              <li class="path">{exact(host)}</li>
+            ))}
+          </ul>
+        </section>
+      )}
+      <Grants task={task} />
       <section>
         <h2>Details</h2>
         <dl class="facts">{facts.map(([name, value]) => value && [<dt>{name}</dt>, <dd>{readable(value)}</dd>])}</dl>

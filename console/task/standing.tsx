@@ -1,10 +1,9 @@
 import type { ComponentChildren } from "preact";
 import type { Task } from "../../src/protocol/task.js";
-import { troubleOf } from "../data/board.js";
+import { troubleOf } from "../data/needs.js";
+import { QUEUE_STEPS } from "../parts/status.js";
 import { inPageWords } from "../text/advice.js";
 import { firstLine } from "../text/format.js";
-
-const QUEUE_STEPS = { waiting: "it waits for its turn", checking: "its checks are running", landing: "it is landing" };
 
 /** What a person should know of the task as it is now, before acting on it. `said` is on the screen already. */
 export function Standing({ task, said }: { task: Task; said?: string }): ComponentChildren {

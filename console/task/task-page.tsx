@@ -1,7 +1,8 @@
 import type { ComponentChildren, RefObject, VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Task } from "../../src/protocol/task.js";
-import { Tickets, useTickets } from "../board/ticket.js";
+import { useTickets } from "../board/answers.js";
+import { Tickets } from "../board/ticket.js";
 import { get } from "../data/api.js";
 import { connection, learn, tasks } from "../data/board.js";
 import { useTranscript } from "../data/journal.js";
@@ -68,6 +69,7 @@ function Loaded({ task, behind, tab }: { task: Task; behind: number | undefined;
             <State task={task} />
             <span class="id">{task.id}</span>
             <span>{lastPart(task.repository)}</span>
+            {task.group && <a href={`#/race/${task.group}`}>Compare the race</a>}
           </p>
         </div>
         <Actions task={task} behind={behind} />

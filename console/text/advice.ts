@@ -15,13 +15,12 @@ const CONTROLS: [RegExp, string][] = [
   [/--force merges/g, "“Merge anyway” merges"],
   [/, or use --force\./g, ", or merge anyway."],
   [/run "baton trust" or pass --trust/g, "choose “Trust it and start”"],
-  [/--model (\S+) --base-url URL/g, "the model $1 and its base URL, under Options"],
-  [/another --model/g, "another model under Options"],
-  [/Add --model (\S+)\./g, "Give the model $1 under Options."],
-  [/Add --base-url URL/g, "Give its base URL under Options"],
-  [/\(--base-url\)/g, "under Options"],
+  [/--model (\S+) --base-url URL/g, "the model $1 and its base URL"],
+  [/Add --model (\S+)\./g, "Give the model $1."],
+  [/Give another message with "baton done [^"]+"/g, "Choose Merge, and give another commit message"],
+  [/(?:with |Use )?"baton retarget \w+ BRANCH"/g, "with Retarget, under More"],
+  [/then run "baton done \w+ --merge"/g, "then choose Merge"],
   [/Set (\w+_KEY(?:, \w+_KEY)*(?: or \w+_KEY)?),/g, 'Set $1 in a terminal and run "baton console" there,'],
-  [/^The request is not valid\. maxCost: .*/, "The budget must be more than 0. Leave it empty for the configured one."],
 ];
 
 export function inPageWords(message: string): string {

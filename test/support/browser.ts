@@ -41,6 +41,8 @@ export async function confirm(page, action) {
   await button(page, action).click();
   await button(page.getByRole("dialog"), action).click();
 }
+export const unfold = (within, group) =>
+  within.locator(".option-groups summary", { hasText: new RegExp(`^${group}`) }).click();
 export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
 export const visit = (page, path) => page.goto(new URL(`/#/${path}`, page.url()).href);
 
@@ -64,3 +66,6 @@ export async function expectAccessible(page) {
   }
   expect(await page.evaluate(() => document.documentElement.scrollWidth <= window.innerWidth)).toBe(true);
 }
+
+/** One pixel. */
+export const GIF = Buffer.from("R0lGODlhAQABAIAAAP///wAAACH5BAEAAAAALAAAAAABAAEAAAICRAEAOw==", "base64");
