@@ -2,6 +2,8 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { connect } from "../src/daemon/index.js";
 import { CONTINUE_FLAGS, TASK_FLAGS } from "../src/protocol/flags.js";
 import { startMockServer } from "../src/testing/index.js";
+import { pushFirst } from "./forge/conformance.js";
+import { startGitHubMock } from "./forge/github-mock.js";
 import {
   button,
   confirm,
@@ -69,7 +71,7 @@ describe.runIf(hasChromium)("the console's forms", { timeout: 300_000 }, () => {
     await expectAccessible(page);
     await page.getByLabel("Start once that task").uncheck();
     await button(page, "Start").click();
-    await sees(page, "Up for review");
+    await sees(page.locator(".state"), "Up for review");
     const [{ id }] = await client.tasks();
     expect(await client.spec(id)).toMatchObject({
       prompt: "Draw a dot",
@@ -127,27 +129,71 @@ describe.runIf(hasChromium)("the console's forms", { timeout: 300_000 }, () => {
   test("give a task that lacks its key that of the last link, and show the hosts that it reached", async () => {
     const { baseUrl } = await provider(say("Never asked."));
     const { host } = new URL(baseUrl);
-    const lab = await provider(
-      call("ask_user", { question: "Go on?" }),
-      call("web_fetch", { url: baseUrl }),
-      say("Done."),
-    );
+    const fetches = call("web_fetch", { url: baseUrl });
     const { client, dispatch, restart, home } = await openSupervisor({
       env: plainEnv,
-      config: { providers: { lab: { ...lab, keyVariable: "LAB_KEY" } } },
+      config: {
+        providers: { deepseek: await provider(call("ask_user", { question: "Go on?" }), fetches, say("Done.")) },
+      },
     });
-    const env = { ...plainEnv, LAB_KEY: "scripted" };
-    const task = await client.wait((await dispatch({ model: "lab/m", env, allow: [`net(${host})`] })).id);
+    const env = { ...plainEnv, DEEPSEEK_API_KEY: "scripted" };
+    const task = await client.wait(
+      (await dispatch({ model: "deepseek/deepseek-chat", env, allow: [`net(${host})`] })).id,
+    );
     await restart();
     const page = await openConsole(connect({ home, env: plainEnv }));
-    await page.getByLabel("Your answer").fill("Yes");
-    await button(page, "Answer").click();
     await page.locator(".need", { hasText: "Needs a key" }).click();
     await connect({ home, env }).consoleLink();
     await button(page, "Look for the key again").click();
+    await button(page, "Look for the key again").waitFor({ state: "detached" });
+    await button(page, "Let the agent decide").click();
     await sees(page, "Up for review");
     expect(page.url()).toContain(task.id);
     await sees(page.locator("section", { hasText: /^Hosts reached/ }), host);
+  });
+
+  test("start a task from an issue, and open a pull request, whose CI is shown", async () => {
+    const forge = await startGitHubMock();
+    onTestFinished(() => forge.close());
+    const hosted = await forge.create();
+    const { kind, url, repository: name } = hosted.access;
+    const { client, dispatch, repository, home } = await openSupervisor({
+      scenario: script(write("a.txt", "a\n"), say("Add a letter")),
+      config: { forge: { kind, url, repository: name, token: `\${LOGIN}`, poll: "1s" } },
+    });
+    git(repository, "remote", "add", "origin", hosted.remote);
+    await pushFirst(hosted, repository);
+    const number = await hosted.owner.openIssue("A letter is missing", "Add it.");
+    const env = { ...plainEnv, LOGIN: hosted.access.token };
+    const page = await openConsole(connect({ home, env }));
+    const startFromIssue = async () => {
+      await button(page, "New task").click();
+      await page.getByLabel("Repository").fill(repository);
+      await unfold(page, "Git");
+      await page.getByLabel("Issue", { exact: true }).fill(`${number}`);
+      await button(page, "Start").click();
+    };
+    await startFromIssue();
+    await page.getByRole("link", { name: `Issue #${number}` }).waitFor();
+    await sees(page.locator(".told"), "A letter is missing");
+    await startFromIssue();
+    await sees(page.getByRole("alert"), "That issue already has task");
+    await button(page, "Cancel").click();
+
+    const task = await client.wait((await dispatch({ env })).id);
+    await visit(page, `task/${task.id}`);
+    await sees(page.locator(".meta"), task.id);
+    await button(page, "More").click();
+    await button(page, "Open a pull request…").click();
+    await button(page, "Open a pull request").click();
+    const address = await page.getByRole("link", { name: "Pull request #" }).getAttribute("href");
+    expect(address).toBe((await client.task(task.id)).pullRequest.url);
+    await hosted.report(task.result.commit, { name: "test", state: "success" });
+    await page.locator(".meta .tag.good").waitFor();
+    await expectAccessible(page);
+    await visit(page, "");
+    await page.locator(".need .tag.good").waitFor();
+    expect(await page.locator(".need", { hasText: "Do the work" }).getByRole("checkbox").count()).toBe(0);
   });
 
   test("start a race, whose results stand side by side and are ranked", async () => {

@@ -53,7 +53,7 @@ describe.runIf(hasChromium)("the console's inbox", { timeout: 300_000 }, () => {
     const checks = [`until test -s ${gate}; do sleep 0.05; done`];
     const tasks = [];
     for (const prompt of ["one", "two", "edited"]) {
-      const scenario = script(write(`${prompt}.txt`, "a\n"), say(`Add ${prompt}`));
+      const scenario = script(write(`${prompt}.txt`, "a\n"), say("Done."));
       tasks.push(await client.wait((await dispatch({ prompt, scenario, checks, proof: "off" })).id));
     }
     writeFileSync(join(tasks[2].worktree, "edited.txt"), "by hand\n");
@@ -71,11 +71,7 @@ describe.runIf(hasChromium)("the console's inbox", { timeout: 300_000 }, () => {
     await expectAccessible(page);
     writeFileSync(gate, "open");
     await sees(page.getByRole("alert"), `task ${tasks[2].id} is for commit`);
-    expect(git(repository, "log", "-3", "--format=%s", "main").trim().split("\n")).toEqual([
-      "Add two",
-      "Add one",
-      "Move on",
-    ]);
+    expect(git(repository, "log", "-3", "--format=%s", "main").trim().split("\n")).toEqual(["two", "one", "Move on"]);
     expect(await prompts(page.locator(".need"))).toEqual(["edited"]);
 
     await button(page, "Remove ended tasks…").click();

@@ -25,10 +25,11 @@ const draft = new Observable<Draft>({});
 
 const markOf = (task: Task): string => `${task.id} ${situationOf(task)}`;
 
-/** A doubt, and the choice between a race's results, take a look at the task itself. */
+/** A doubt, a pull request and the choice between a race's results each take a look at the task itself. */
 export function canTick({ task, need }: Need): boolean {
   const { result, evidence, target, remoteUrl, group, waitingSteers } = task;
   if ((need !== "ready" && need !== "not_merged") || evidence?.proof?.grade === "doubtful") return false;
+  if (task.pullRequest?.state === "open") return false;
   return Boolean(result?.ok && result.outcome !== "unchanged" && target && !remoteUrl && !group && !waitingSteers);
 }
 

@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { DaemonStatus } from "../../src/protocol/api.js";
+import type { DaemonStatus, DispatchRequest } from "../../src/protocol/api.js";
 import { TASK_FLAGS } from "../../src/protocol/flags.js";
+import { claimOn } from "../../src/protocol/issue.js";
 import { NOT_FOR_RACES } from "../../src/protocol/race.js";
 import { hasEnded, type Task } from "../../src/protocol/task.js";
 import { get, post } from "../data/api.js";
@@ -16,25 +17,45 @@ import { Dialog } from "../parts/dialog.js";
 const draft = storedObservable<Draft>("new task", {});
 const images = imagesOf("new task");
 
-const RACE: Options = {
-  with: { type: "names", group: "Race", help: "two or more of provider/id, executor or executor:provider/id" },
+/** What the command line takes besides a task's flags. A fleet's API server can do neither. */
+const LOCAL: Options = {
+  issue: { type: "name", group: "Git:", help: "its number or address; its text becomes the prompt" },
+  with: { type: "names", group: "Race:", help: "two or more of provider/id, executor or executor:provider/id" },
 };
 
 /** Trust is offered only with the refusal, which lists what would be trusted. */
 function optionsOf(form: Draft, isFleet: boolean): Options {
   if (isFleet) return without(TASK_FLAGS, ["trust", "scenario", "includeUncommitted"]);
-  return without({ ...TASK_FLAGS, ...RACE }, ["trust", ...(form.with?.trim() ? Object.keys(NOT_FOR_RACES) : [])]);
+  return without({ ...TASK_FLAGS, ...LOCAL }, ["trust", ...(form.with?.trim() ? Object.keys(NOT_FOR_RACES) : [])]);
+}
+
+/** The fields that stand for an issue. Without a key, it gets no second task while one is at work on it. */
+async function fromIssue({
+  repository,
+  issue,
+  prompt,
+  key,
+  trust,
+  with: race,
+}: Record<string, unknown>): Promise<object> {
+  const read = await post<Required<DispatchRequest>>("/issue", { repository, issue, prompt, trust });
+  if (key || race) return read;
+  const oldestFirst = [...tasks.value.values()].sort((a, b) => a.createdAt - b.createdAt);
+  const { holder, key: next } = claimOn(read.issue, oldestFirst);
+  if (holder) throw new Error(`That issue already has task ${holder.id}. For another beside it, give a task key.`);
+  return { ...read, key: next };
 }
 
 /** Gives the address of what has started. */
 async function submit(form: Draft, isFleet: boolean, trust: true | undefined): Promise<string> {
   const request = {
     ...requestOf(optionsOf(form, isFleet), form),
-    prompt: form.prompt,
+    prompt: form.prompt?.trim() ? form.prompt : undefined,
     [isFleet ? "remoteUrl" : "repository"]: form.repository?.trim(),
     images: await contentsOf(images.value),
     trust,
   };
+  if ("issue" in request) Object.assign(request, await fromIssue(request));
   if ("with" in request) return `#/race/${(await post<Task[]>("/races", request)).map(learn)[0]?.group}`;
   return `#/task/${learn(await post<Task>("/tasks", request)).id}`;
 }
@@ -75,7 +96,13 @@ export function NewTask({ onClose }: { onClose(): void }): VNode {
       <form ref={element} class="fields" onSubmit={start()}>
         <label>
           What should be done?
-          <textarea {...field("prompt")} {...takesImages(images)} class="tall" required data-first />
+          <textarea
+            {...field("prompt")}
+            {...takesImages(images)}
+            class="tall"
+            required={!form.issue?.trim()}
+            data-first
+          />
         </label>
         <Thumbnails images={images} />
         <label>

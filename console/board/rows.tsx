@@ -4,6 +4,7 @@ import { costText } from "../../src/protocol/usage.js";
 import { type Need, troubleOf } from "../data/needs.js";
 import { Age, Icon, QUEUE_STEPS } from "../parts/status.js";
 import { Counts } from "../review/file.js";
+import { PullRequestTag } from "../task/forge.js";
 import { inPageWords } from "../text/advice.js";
 import { count, dollars, firstLine, lastPart } from "../text/format.js";
 
@@ -20,6 +21,7 @@ function remarkOf(task: Task): [text: string, tone?: string] {
   const trouble = troubleOf(task);
   if (trouble) return [inPageWords(trouble), "bad"];
   if (task.problem) return [task.problem, "warn"];
+  if (task.publishing) return ["pushing to its pull request"];
   if (task.queued) return [`into ${task.target}: ${QUEUE_STEPS[task.queued.step]}`];
   if (task.state === "waiting_review" || task.waitingSteers) return [evidenceText(task)];
   if (hasEnded(task.state)) return [task.reason ?? (task.merged ? `merged into ${task.target}` : "")];
@@ -30,6 +32,7 @@ function Name({ task }: { task: Task }): VNode {
   return (
     <span class="name">
       <span class="prompt">{firstLine(task.prompt)}</span>
+      {task.pullRequest && <PullRequestTag of={task.pullRequest} numbered />}
       {task.contestant && <span class="tag">{firstLine(task.contestant)}</span>}
     </span>
   );

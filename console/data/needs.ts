@@ -11,6 +11,7 @@ const MAX_DISMISSED = 1000;
 const KINDS = {
   key: { label: "Needs a key", tone: "warn", sentence: "It lacks a key." },
   held_up: { label: "Stalled", tone: "warn", sentence: "It is held up." },
+  forge: { label: "PR waits", tone: "warn", sentence: "Its pull request waits." },
   not_merged: { label: "Not merged", tone: "warn", sentence: "It was not merged." },
   failed: { label: "Failed", tone: "bad", sentence: "It failed." },
   conflict: { label: "Conflict", tone: "bad", sentence: "A conflict waits." },

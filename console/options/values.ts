@@ -29,7 +29,9 @@ const capital = (text: string): string => text.charAt(0).toUpperCase() + text.sl
 
 /** A short name, for summaries and messages. */
 export const nameOf = (key: string, { type }: Option): string =>
-  (type !== "boolean" && LABELS[key]) || capital(key.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`));
+  (key === "pr" && "Pull request") ||
+  (type !== "boolean" && LABELS[key]) ||
+  capital(key.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`));
 
 export const labelOf = (key: string, option: Option): string =>
   option.type === "boolean" ? (LABELS[key] ?? capital(option.help)) : nameOf(key, option);

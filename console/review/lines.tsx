@@ -60,7 +60,7 @@ export function Lines({ path, lines, whole, sought, untested, onComment, below }
         </div>
       );
     }
-    const numbers = [<span>{line.old}</span>, <span>{line.new}</span>];
+    const numbers = [<span data-number={line.old} />, <span data-number={line.new} />];
     const label = `Comment on ${line.new === undefined ? `removed line ${line.old}` : `line ${line.new}`}`;
     return (
       <>

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Published } from "../../src/protocol/api.js";
 import { hasEnded, type Task } from "../../src/protocol/task.js";
 import { post } from "../data/api.js";
 import { abortOnceQueued, learn } from "../data/board.js";
@@ -38,6 +39,9 @@ function Confirmation({
     <Confirm action={name} danger={command.danger} {...answers}>
       <p>
         {command.confirm?.(exact(task.branch), exact(task.target ?? ""))}
+        {command.merges &&
+          task.pullRequest?.state === "open" &&
+          " It does so in your checkout, and not through its pull request."}
         {route === "done" && task.group && " The other tasks of its race are stopped."}
       </p>
       {ends && <Standing task={task} />}
@@ -82,8 +86,13 @@ export function Actions({ task, behind }: { task: Task; behind: number | undefin
     void (command.merges ? slow : quick).run(async () => {
       const waiting = new AbortController();
       if (command.merges) merging.current = waiting;
-      const sent = post<Task>(`/tasks/${task.id}/${command.route}`, bodyOf(command, draft.value), waiting.signal);
-      const { id } = learn(await sent.finally(() => waiting.abort()));
+      const sent = post<Task | Published>(
+        `/tasks/${task.id}/${command.route}`,
+        bodyOf(command, draft.value),
+        waiting.signal,
+      );
+      const answer = await sent.finally(() => waiting.abort());
+      const { id } = learn("task" in answer ? answer.task : answer);
       if (command.options) draft.set({});
       if (id === task.id) return;
       if (task.state === "failed") dismiss(task);
@@ -92,7 +101,7 @@ export function Actions({ task, behind }: { task: Task; behind: number | undefin
   };
   const choose = (name: CommandName): void => (COMMANDS[name].confirm ? ask(name) : send(name));
   const isOff = (name: CommandName): boolean => quick.busy || (slow.busy && name !== "Stop");
-  const ready = !troubleOf(task) && !task.waitingSteers && !task.queued;
+  const ready = !troubleOf(task) && !task.waitingSteers && !task.queued && task.pullRequest?.state !== "open";
   const error = slow.error ?? quick.error;
   const [buttons, more] = possible(task);
   const offer = (flag: string, name: CommandName): VNode | undefined =>
@@ -109,7 +118,8 @@ export function Actions({ task, behind }: { task: Task; behind: number | undefin
           <Menu label="More">
             {more.map((name) => (
               <button key={name} type="button" disabled={isOff(name)} onClick={() => choose(name)}>
-                {name}…
+                {name}
+                {COMMANDS[name].confirm && "…"}
               </button>
             ))}
           </Menu>

@@ -30,6 +30,15 @@ const TABLE = {
   Verify: { route: "verify" },
   Sync: { route: "sync" },
   "Look for the key again": { route: "env" },
+  "Open a pull request": {
+    route: "pull-request",
+    options: { draft: { type: "boolean", help: "as a draft" } },
+    confirm: (branch, target) => `This pushes ${branch} to the remote, and opens a pull request into ${target}.`,
+  },
+  "Update the pull request": {
+    route: "pull-request",
+    confirm: (branch) => `This pushes ${branch} to the remote, and updates its pull request.`,
+  },
   "Sync onto": {
     route: "sync",
     options: { onto: { type: "name", help: "a branch, tag or commit" } },
@@ -77,9 +86,17 @@ export function bodyOf({ merges, options = {} }: Command, draft: Draft): object 
 }
 
 /** The commands that get a button, and those of the menu. */
-export function possible({ state, target, remoteUrl, needsKey }: Task): [CommandName[], CommandName[]] {
+export function possible({
+  state,
+  target,
+  remoteUrl,
+  needsKey,
+  forgeProblem,
+  pullRequest,
+}: Task): [CommandName[], CommandName[]] {
   if (hasEnded(state)) return [["Retry"], []];
-  const key: CommandName[] = needsKey && !remoteUrl ? ["Look for the key again"] : [];
+  const key: CommandName[] =
+    (needsKey || forgeProblem?.passing === false) && !remoteUrl ? ["Look for the key again"] : [];
   if (state === "pending")
     return [
       [...key, "Stop"],
@@ -88,6 +105,10 @@ export function possible({ state, target, remoteUrl, needsKey }: Task): [Command
   if (state !== "waiting_review") return [[...key, "Interrupt", "Stop"], ["Retry"]];
   const more: CommandName[] = ["Retry", "Retarget", "Sync onto"];
   if (target === undefined) return [["Stop", "Verify", "Accept"], more];
+  const publish = pullRequest?.state === "open" ? "Update the pull request" : "Open a pull request";
   // A fleet merges in the user's checkout.
-  return [["Stop", "Verify", "Sync", "Accept", ...(remoteUrl ? [] : (["Merge"] as const))], more];
+  return [
+    ["Stop", "Verify", "Sync", "Accept", ...(remoteUrl ? [] : (["Merge"] as const))],
+    [publish, ...key, ...more],
+  ];
 }

@@ -52,7 +52,7 @@ export function Composer({ task }: { task: Task }): VNode | null {
       all.set(all.value.filter((comment) => !comments.includes(comment)));
     });
   };
-  if (closed && empty && !focused) return null;
+  if (closed && empty && !focused && !hasOptions && attached.length === 0) return null;
   return (
     <div class="composer">
       <Refusal error={error} ofForm />

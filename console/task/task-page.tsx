@@ -13,6 +13,7 @@ import { Changes } from "../review/changes.js";
 import { firstLine, lastPart } from "../text/format.js";
 import { Actions } from "./actions.js";
 import { Composer } from "./composer.js";
+import { ForgeLinks } from "./forge.js";
 import { Overview } from "./overview.js";
 import { Timeline } from "./timeline.js";
 import { Transcript } from "./transcript.js";
@@ -69,6 +70,7 @@ function Loaded({ task, behind, tab }: { task: Task; behind: number | undefined;
             <State task={task} />
             <span class="id">{task.id}</span>
             <span>{lastPart(task.repository)}</span>
+            <ForgeLinks task={task} />
             {task.group && <a href={`#/race/${task.group}`}>Compare the race</a>}
           </p>
         </div>

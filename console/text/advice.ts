@@ -19,6 +19,9 @@ const CONTROLS: [RegExp, string][] = [
   [/Add --model (\S+)\./g, "Give the model $1."],
   [/Give another message with "baton done [^"]+"/g, "Choose Merge, and give another commit message"],
   [/(?:with |Use )?"baton retarget \w+ BRANCH"/g, "with Retarget, under More"],
+  [/Then run "baton wait \w+" from that shell/g, 'Then run "baton console" there, and choose “Look for the key again”'],
+  [/run "baton pr \w+"/g, "push it again under More"],
+  [/use "baton retarget \w+"/g, "choose Retarget, under More"],
   [/then run "baton done \w+ --merge"/g, "then choose Merge"],
   [/Set (\w+_KEY(?:, \w+_KEY)*(?: or \w+_KEY)?),/g, 'Set $1 in a terminal and run "baton console" there,'],
 ];

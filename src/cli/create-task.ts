@@ -4,7 +4,7 @@ import type { Client } from "../client/connect.js";
 import type { DispatchRequest } from "../protocol/api.js";
 import { BatonError } from "../protocol/errors.js";
 import type { TaskFlags } from "../protocol/flags.js";
-import { holdsItsIssue, isForIssue } from "../protocol/issue.js";
+import { claimOn } from "../protocol/issue.js";
 import type { Task } from "../protocol/task.js";
 import { canAsk, confirm } from "./ask.js";
 import { note, safeText } from "./output.js";
@@ -54,11 +54,9 @@ export function createTask(
 async function dispatchOnce(client: Client, request: DispatchRequest): Promise<Task> {
   const { issue, key } = request;
   if (!issue || key !== undefined) return client.dispatch(request);
-  const earlier = (await client.tasks()).filter((task) => isForIssue(task, issue));
-  const holder = earlier.find(holdsItsIssue);
+  const { holder, key: next } = claimOn(issue, await client.tasks());
   if (holder) note(`Issue ${issue.number} already has task ${holder.id}. For another beside it, give a --key.`);
-  // Two commands at the same moment arrive at the same key.
-  return holder ?? client.dispatch({ ...request, key: `issue-${issue.number}-after-${earlier.at(-1)?.id ?? "none"}` });
+  return holder ?? client.dispatch({ ...request, key: next });
 }
 
 /** Sends the request that the flags describe, and again if the user then trusts the repository's configuration. */

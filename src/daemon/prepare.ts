@@ -5,7 +5,7 @@ import { checkRuleFlags, resolveSettings } from "../config/resolve.js";
 import { budgetNotes, budgetProblem } from "../executors/acp/budgets.js";
 import { isAcpAgent } from "../executors/acp/presets.js";
 import { ruleProblem } from "../policy/rules.js";
-import type { DispatchRequest, RetryRequest } from "../protocol/api.js";
+import type { DispatchRequest, IssueRequest, RetryRequest } from "../protocol/api.js";
 import type { Environment } from "../protocol/environment.js";
 import { BatonError } from "../protocol/errors.js";
 import type { ModelFlags, RuleFlags } from "../protocol/flags.js";
@@ -143,6 +143,16 @@ export async function prepareDispatch(request: DispatchRequest, intake: Intake):
     settings,
     notes: [...notes, ...(warning ? [warning] : []), ...caveats, ...withheld, ...(intake.notes ?? [])],
   };
+}
+
+export async function prepareIssue(
+  { issue, prompt, trust, env, ...request }: IssueRequest,
+  { home, ...intake }: Intake,
+): Promise<Pick<DispatchRequest, "prompt" | "issue">> {
+  const { readIssue } = await import("../forge/checkout.js");
+  const repository = await repositoryRoot(request.repository).catch(asRefusal);
+  const settings = await resolveSettings({ home, repository, flags: { trust } });
+  return readIssue({ repository, settings, env: env ?? intake.env }, issue, prompt);
 }
 
 function changedModel(now: Settings, request: RetryRequest, scenario: Settings["scenario"]): ModelChange | undefined {

@@ -28,7 +28,14 @@ import { takeHome } from "./home.js";
 import { exitWhenIdle } from "./idle-exit.js";
 import { refuseAfterChange, watchPackage } from "./package-watch.js";
 import { BUILT_IN_EXECUTORS, preflight, requireExecutor } from "./preflight.js";
-import { type Intake, prepareContinue, prepareDispatch, preparePublish, readScenario } from "./prepare.js";
+import {
+  type Intake,
+  prepareContinue,
+  prepareDispatch,
+  prepareIssue,
+  preparePublish,
+  readScenario,
+} from "./prepare.js";
 import { startTracing } from "./tracing/tracing.js";
 
 export interface SupervisorOptions extends ListenOptions {
@@ -157,6 +164,7 @@ export async function runDaemon(
       expandPrompt: async (text, folder) =>
         expandSavedPrompt(text, await repositoryRoot(folder).catch(() => undefined)),
       prepareDispatch: async (request) => spec ?? prepareDispatch(request, intake),
+      readIssue: (request) => prepareIssue(request, intake),
       prepareContinue: (task, request, env) => prepareContinue(task, request, env, intake),
       preparePublish: (task) => preparePublish(task, home.path),
       shutdown: () => void close(),

@@ -45,6 +45,13 @@ export interface DispatchRequest extends TaskFlags {
   env?: Environment;
 }
 
+/** POST /v1/issue gives the `prompt` and the `issue` of a dispatch. This `prompt` is what the user adds. */
+export interface IssueRequest extends Pick<DispatchRequest, "repository" | "trust" | "env"> {
+  /** Its number or its address. */
+  issue: string;
+  prompt?: string;
+}
+
 /** POST /v1/races. With a `key`, it may be repeated. */
 export interface RaceRequest extends Omit<DispatchRequest, keyof typeof NOT_FOR_RACES> {
   with: string[];

@@ -1,5 +1,5 @@
 // An issue has one task at a time.
-import { hasEnded, type Task } from "./task.js";
+import { hasEnded, type Task, type TaskIssue } from "./task.js";
 
 /** Whether a task that is up for review has nothing for a pull request. */
 export function cameToNothing({
@@ -18,4 +18,10 @@ export function holdsItsIssue(task: Task): boolean {
 
 export function isForIssue(task: Task, { url }: { url: string }): boolean {
   return task.issue?.url === url;
+}
+
+/** The task that is at work on the issue, and the key for the next one. Two callers at the same moment get the same key. */
+export function claimOn(issue: TaskIssue, oldestFirst: Task[]): { holder?: Task; key: string } {
+  const earlier = oldestFirst.filter((task) => isForIssue(task, issue));
+  return { holder: earlier.find(holdsItsIssue), key: `issue-${issue.number}-after-${earlier.at(-1)?.id ?? "none"}` };
 }

@@ -6,7 +6,7 @@ import { MAX_BODY_BYTES } from "../protocol/api.js";
 import type { Environment } from "../protocol/environment.js";
 import { BatonError, errorBody } from "../protocol/errors.js";
 import { type Caller, requireCaller, requireOwnHost } from "./access.js";
-import { check, costQuery, doneAllBody, readBody, replyBody } from "./bodies.js";
+import { check, costQuery, doneAllBody, issueBody, readBody, replyBody } from "./bodies.js";
 import { BrowserTerminal } from "./browser-terminal.js";
 import { consoleRoutes, pathWithoutScope } from "./console.js";
 import { streamEvents, whileConnected } from "./event-streams.js";
@@ -63,6 +63,13 @@ export function createApp(deps: RouteDeps): Hono<Caller> {
   app.get("/v1/cost", async (c) => c.json(await queries.cost(check(c.req.query(), costQuery))));
   app.get("/v1/events", (c) => streamEvents(c, (signal) => core.feed.ofBoard(signal)));
   app.post("/v1/prune", async (c) => c.json(await supervisor.prune()));
+
+  app.post("/v1/issue", async (c) => {
+    const fix = 'Run "baton dispatch --issue" in your checkout.';
+    if (!deps.readIssue) throw new BatonError("refused", `A fleet's API server cannot read an issue. ${fix}`);
+    const request = await readBody(c, issueBody);
+    return c.json(await deps.readIssue(await browser.complete(c, request)));
+  });
 
   app.post("/v1/done", async (c) => {
     const { ids, env, ...options } = await readBody(c, doneAllBody);

@@ -6,6 +6,7 @@ import { z } from "zod";
 import {
   type ContinueRequest,
   type DispatchRequest,
+  type IssueRequest,
   MAX_DONE_TASKS,
   type RaceRequest,
   type RemoteDispatchRequest,
@@ -59,6 +60,13 @@ export const remoteDispatchBody: z.ZodType<RemoteDispatchRequest> = dispatchFiel
 export const raceBody: z.ZodType<RaceRequest> = dispatchFields
   .omit(NOT_FOR_RACES)
   .extend({ with: z.array(name).min(2).max(MAX_CONTESTANTS) });
+export const issueBody: z.ZodType<IssueRequest> = z.strictObject({
+  repository: checkout,
+  issue: name,
+  prompt: text.optional(),
+  trust: z.boolean().optional(),
+  env,
+});
 export const continueBody: z.ZodType<ContinueRequest> = z.strictObject({
   ...flagShape(CONTINUE_FLAGS),
   text,

@@ -1,6 +1,6 @@
 // What a terminal gives to a request of the command line, for a request that comes from the console's page.
 import type { Context } from "hono";
-import type { DispatchRequest } from "../protocol/api.js";
+import type { DispatchRequest, IssueRequest } from "../protocol/api.js";
 import type { Environment } from "../protocol/environment.js";
 import type { RouteDeps } from "./route-deps.js";
 
@@ -24,9 +24,12 @@ export class BrowserTerminal {
     return isBrowser(context) ? this.#env : undefined;
   }
 
-  async complete<T extends DispatchRequest>(context: Context, request: T): Promise<T> {
+  async complete<T extends DispatchRequest | IssueRequest>(context: Context, request: T): Promise<T> {
     if (!isBrowser(context)) return request;
-    const prompt = (await this.#deps.expandPrompt?.(request.prompt, request.repository)) ?? request.prompt;
+    const { prompt: given, repository, issue } = request;
+    // The text of an issue must not call a saved prompt.
+    const isUsers = given !== undefined && typeof issue !== "object";
+    const prompt = (isUsers && (await this.#deps.expandPrompt?.(given, repository))) || given;
     return { ...request, prompt, env: request.env ?? this.#env };
   }
 }

@@ -1,5 +1,5 @@
 import type { Hono } from "hono";
-import type { DaemonStatus, DispatchRequest, RetryRequest } from "../protocol/api.js";
+import type { DaemonStatus, DispatchRequest, IssueRequest, RetryRequest } from "../protocol/api.js";
 import type { ConsoleSessions } from "../protocol/console-sessions.js";
 import type { Environment } from "../protocol/environment.js";
 import type { RuleFlags } from "../protocol/flags.js";
@@ -21,6 +21,8 @@ export interface RouteDeps {
   prepareDispatch(request: DispatchRequest): Promise<TaskSpec>;
   /** `/name` as the saved prompt of that name, in the checkout around the folder. */
   expandPrompt?(text: string, folder: string): Promise<string>;
+  /** Absent in a fleet, whose API server has no checkout. */
+  readIssue?(request: IssueRequest): Promise<Pick<DispatchRequest, "prompt" | "issue">>;
   prepareContinue(
     task: TaskRecord,
     request: RetryRequest,
