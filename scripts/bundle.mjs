@@ -109,6 +109,11 @@ async function buildLibrary() {
   const entryPoints = { index: "./src/index.ts", core: "./src/core.ts" };
   const compact = { minifyWhitespace: true, minifySyntax: true, lineLimit: 120 };
   const whole = await build({ ...options, ...compact, entryPoints, plugins: [keepWhole, ...options.plugins] });
+  // One character beyond ASCII makes Node decode the file slowly, and esbuild leaves those in regular expressions.
+  const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  for (const file of Object.keys(whole.metafile.outputs).map((name) => join(root, name))) {
+    writeFileSync(file, readFileSync(file, "utf8").replace(/[\u0080-\uffff]/g, escaped));
+  }
   return [whole, await build({ ...options, entryPoints: onDemand, splitting: true })];
 }
 

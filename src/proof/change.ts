@@ -116,9 +116,10 @@ export class Change {
     patterns: string[],
   ): Promise<Change> {
     const [was, is] = [await checkout.list(base), await checkout.list(commit)];
-    const entries = [...new Set([...was.keys(), ...is.keys()])]
-      .map((path) => ({ path, old: was.get(path), now: is.get(path) }))
-      .filter(({ old, now }) => old?.id !== now?.id || old?.mode !== now?.mode);
+    const isChanged = (path: string): boolean =>
+      was.get(path)?.id !== is.get(path)?.id || was.get(path)?.mode !== is.get(path)?.mode;
+    const paths = new Set([was, is].flatMap((listing) => [...listing.keys()].filter(isChanged)));
+    const entries = [...paths].map((path) => ({ path, old: was.get(path), now: is.get(path) }));
     const size = ({ old, now }: (typeof entries)[number]): number => (old?.bytes ?? 0) + (now?.bytes ?? 0);
     const smallestFirst = entries.toSorted((a, b) => size(a) - size(b));
     const read = new Set(fitting(smallestFirst, MAX_READ_BYTES, size));

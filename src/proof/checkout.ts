@@ -83,14 +83,18 @@ export class Checkout implements Pinned {
 
   list(commit: string): Promise<Listing> {
     const read = async (): Promise<Listing> => {
-      const records = splitRecords((await this.git(["ls-tree", "-r", "-z", "--long", commit])).stdout);
-      return new Map(
-        records.map((record) => {
-          const tab = record.indexOf("\t");
-          const [mode = "", , id = "", bytes] = record.slice(0, tab).split(/ +/);
-          return [readable(record.slice(tab + 1)), { mode, id, bytes: Number(bytes) || 0 }];
-        }),
-      );
+      // Commits share most of their files, and so do their listings.
+      const earlier = await [...this.#listings.values()][0];
+      const listing: Listing = new Map();
+      const onRecord = (record: string): void => {
+        const tab = record.indexOf("\t");
+        const [mode = "", , id = "", bytes] = record.slice(0, tab).split(/ +/);
+        const path = readable(record.slice(tab + 1));
+        const known = earlier?.get(path);
+        listing.set(path, known?.id === id && known.mode === mode ? known : { mode, id, bytes: Number(bytes) || 0 });
+      };
+      await this.git(["ls-tree", "-r", "-z", "--long", commit], { onRecord });
+      return listing;
     };
     const listing = this.#listings.get(commit) ?? read();
     this.#listings.set(commit, listing);

@@ -16,7 +16,7 @@ import {
 } from "../protocol/task.js";
 import { wrongState } from "../task/decide-commands.js";
 import { costReport } from "../task/spending.js";
-import { view } from "../task/view.js";
+import { standingOf, view } from "../task/view.js";
 import type { CommandCore } from "./core.js";
 
 const MAX_CANDIDATES_NAMED = 5;
@@ -71,7 +71,7 @@ export class Queries {
   }
 
   async wait(taskId: string, signal: AbortSignal): Promise<Task> {
-    return view(await this.#core.feed.until(taskId, (task) => needsSomeone(view(task)), signal));
+    return view(await this.#core.feed.until(taskId, (task) => needsSomeone(standingOf(task)), signal));
   }
 
   async diff(taskId: string, { turn, sinceTurn }: DiffQuery = {}): Promise<Diff> {

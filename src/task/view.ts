@@ -42,6 +42,16 @@ function queuedOf({ queued }: TaskRecord): Task["queued"] {
   return { at, by, strategy, auto, step: landing ? "landing" : checking ? "checking" : "waiting" };
 }
 
+/** The fields of the view that say whether a task needs someone. They are cheap enough to read at every commit. */
+export function standingOf(task: TaskRecord): Pick<Task, "state" | "needsKey" | "queued" | "publishing"> {
+  return {
+    state: task.state,
+    needsKey: task.blocked === undefined ? undefined : true,
+    queued: queuedOf(task),
+    publishing: task.forge?.due && !task.forge.problem ? true : undefined,
+  };
+}
+
 export function view(task: TaskRecord): Task {
   const { spec } = task;
   const settings = settingsOf(task);
@@ -50,7 +60,7 @@ export function view(task: TaskRecord): Task {
   const choseModel = settings.executor === "native" && !settings.scenario;
   return {
     id: task.id,
-    state: task.state,
+    ...standingOf(task),
     prompt: spec.prompt,
     ...titleAndSummary(task),
     size: task.size,
@@ -88,19 +98,16 @@ export function view(task: TaskRecord): Task {
         ? `waiting for task ${spec.after?.id}`
         : ACTIVITIES[task.stage],
     problem: problemOf(task),
-    needsKey: task.blocked === undefined ? undefined : true,
     stalled: task.stalled || undefined,
     reason: task.reason,
     ignored: task.ignored,
     worktreeKept: task.worktreeKept,
     issue: spec.issue && { number: spec.issue.number, url: spec.issue.url },
     pullRequest: task.pullRequest,
-    publishing: due && !problem ? true : undefined,
     forgeHeld: held?.reason,
     forgeProblem: problem && { text: problem.text, passing: passesByItself(problem) },
     merged: task.merged,
     mergeNotes: task.mergeNotes,
-    queued: queuedOf(task),
     notMerged: task.notMerged,
     waitingSteers: steers.length > 0 ? steers : undefined,
     unattended: settings.unattended ? task.unattended : undefined,

@@ -4,9 +4,9 @@ import { failure } from "./failures.js";
 import type { TraceState } from "./trace-state.js";
 
 const TIMES_ASKED_AGAIN = 2;
-/** How the usual chat templates begin a call. The escapes keep the bundle ASCII, which loads faster. */
+/** How the usual chat templates begin a call. */
 const CALL_MARKUP =
-  /<function(?:=|_calls?>)|<(?:\w+:)?(?:tool_(?:calls?|use|code)>|invoke name=)|\[TOOL_(?:CALLS|REQUEST)\]|<[|\uff5c](?:tool[_\u2581]call|python_tag)|\bto=functions\./;
+  /<function(?:=|_calls?>)|<(?:\w+:)?(?:tool_(?:calls?|use|code)>|invoke name=)|\[TOOL_(?:CALLS|REQUEST)\]|<[|｜](?:tool[_▁]call|python_tag)|\bto=functions\./;
 const JSON_NAME = /^[\s[{]*(?:"[\w"\s:,{-]{0,80})?"(?:name|tool|tool_name|function)"\s*:\s*"([\w.-]+)"/;
 
 function holdsCall(text: string, toolNames: string[]): boolean {
