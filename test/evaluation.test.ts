@@ -14,6 +14,7 @@ import { startMockServer } from "../src/testing/index.js";
 import { makeCli } from "./support/cli.js";
 import { commitFiles, git, makeRepository, scratchFolder, writeFiles } from "./support/repository.js";
 import { requirement } from "./support/requirement.js";
+import { bash } from "./support/supervise.js";
 
 const CHECK = "sh check.sh";
 const FIXED = "exports.add = (a, b) => a + b; // the answer\n";
@@ -35,13 +36,14 @@ function history() {
   return { repository, tests, item, file, cli: makeCli({ cwd: repository }) };
 }
 
-/** A scripted model for each name, which runs one command and says that it is done. */
+/** A scripted model for each name, which runs its commands and says that it is done. Each later reply costs $1. */
 async function contestants({ cli, file, item }, commands, cases = [item]) {
   writeFileSync(file, suiteText({ version: 1, checks: [CHECK], cases }));
   const [providers, servers] = [{}, {}];
   for (const [name, command] of Object.entries(commands)) {
-    const calls = command ? [{ calls: [{ tool: "bash", args: { command } }] }] : [];
-    const replies = [...calls, { text: "Done.", usage: { input: 1_000_000, output: 0 } }];
+    const usage = { input: 1_000_000, output: 0 };
+    const calls = [command || []].flat().map((command, at) => ({ ...bash(command), ...(at > 0 && { usage }) }));
+    const replies = [...calls, { text: "Done.", usage }];
     const server = await startMockServer({ conversations: [{ replies }] });
     onTestFinished(() => server.close());
     servers[name] = server;
@@ -206,13 +208,20 @@ test("a killed run goes on where it was, and pays for nothing twice", async () =
   expect(servers.first.requests).toHaveLength(2);
 }, 120_000);
 
-test("an attempt that reaches its budget ends, and its work is judged", async () => {
+test("an attempt that reaches its budget ends, and its work is judged, also across an interruption", async () => {
   const example = history();
-  const { args } = await contestants(example, { short: APPLY });
+  const [begun, go] = ["begun", "go"].map((name) => JSON.stringify(join(scratchFolder(), name)));
+  const hold = `const fs = require("fs"); fs.writeFileSync(${begun}, ""); if (!fs.existsSync(${go})) setInterval(() => {}, 1e3);`;
+  const { args } = await contestants(example, { short: [`${APPLY}; echo '${hold}' >> add.js`, "true"] });
+  const first = example.cli.start(...args, "--max-tokens", "500000");
+  await expect.poll(() => existsSync(JSON.parse(begun)), { timeout: 50_000 }).toBe(true);
+  first.child.kill("SIGINT");
+  expect((await first.result).code).toBe(130);
+  writeFileSync(JSON.parse(go), "");
 
-  const { results } = await example.cli.json(...args, "--max-tokens", "1");
+  const { results } = await example.cli.json(...args, "--max-tokens", "500000");
 
-  expect(results[0]).toMatchObject({ total: 1, errors: 1, falseOk: 0 });
+  expect(results[0]).toMatchObject({ solved: 1, errors: 1, cases: [{ error: expect.stringContaining("tokens") }] });
 }, 60_000);
 
 test("beside a fleet it runs on this machine, and a verdict says that requests were denied", async () => {

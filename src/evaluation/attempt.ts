@@ -69,7 +69,8 @@ export async function attempt(
     await supervisor.close();
     const why = await judge(context, item, { repository, commit: own });
     const brokeOff = task.result?.outcome === "failed" ? task.result.summary : undefined;
-    const waitsFor = task.tickets.find(({ state }) => state === "pending")?.summary;
+    // After an interruption the task may have been stopped already, which closed its ticket.
+    const waitsFor = task.tickets.findLast(({ state }) => state === "pending" || task.state === "stopped")?.summary;
     return {
       commit,
       solved: why === undefined,
