@@ -15,9 +15,8 @@ const RETRY_MS = 10_000;
 
 type Kind = ForgeAccess["kind"];
 
-/** `signal` ends its requests, which then reject with the signal's reason. */
-export const openForge = (access: ForgeAccess, env: Environment, signal?: AbortSignal): Forge =>
-  ({ github, gitea })[access.kind](access, env, signal);
+export const openForge = (access: ForgeAccess, env: Environment): Forge =>
+  ({ github, gitea })[access.kind](access, env);
 
 function normalised(address: string | undefined): string | undefined {
   return address && URL.canParse(address) ? new URL(address).href.replace(/\/+$/, "") : undefined;

@@ -85,7 +85,7 @@ async function reviews(rest: Rest, number: number): Promise<ReviewComment[]> {
   return found.sort((a, b) => a.createdAt - b.createdAt);
 }
 
-export function gitea(access: ForgeAccess, env: Environment, signal?: AbortSignal): Forge {
+export function gitea(access: ForgeAccess, env: Environment): Forge {
   const dialect = {
     api: `${access.url}/api/v1`,
     headers: { accept: "application/json" },
@@ -93,7 +93,7 @@ export function gitea(access: ForgeAccess, env: Environment, signal?: AbortSigna
     // Its administrator sets the size of a page, and not every list says how long it is.
     continues: (length: number) => length > 0,
   };
-  const rest = new Rest(access, dialect, env, signal);
+  const rest = new Rest(access, dialect, env);
   const shared = sharedRoutes(rest);
   const me = once(() => rest.call("GET", "user", login));
 
@@ -128,7 +128,7 @@ export function gitea(access: ForgeAccess, env: Environment, signal?: AbortSigna
       if ((await shared.pull(number)).state === "merged") return { merged: true };
       const texts = { MergeTitleField: inert(title), MergeMessageField: inert(message) };
       return rest
-        .call("POST", `/pulls/${number}/merge`, z.unknown(), { Do: strategy, head_commit_id: head, ...texts })
+        .call("POST", `/pulls/${number}/merge`, z.literal(""), { Do: strategy, head_commit_id: head, ...texts })
         .then(() => ({ merged: true as const }), notMerged);
     },
     ci: async (commit) =>

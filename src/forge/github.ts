@@ -135,7 +135,7 @@ async function reviews(rest: Rest, number: number): Promise<ReviewComment[]> {
   return [...wholes, ...lines].sort((a, b) => a.createdAt - b.createdAt);
 }
 
-export function github(access: ForgeAccess, env: Environment, signal?: AbortSignal): Forge {
+export function github(access: ForgeAccess, env: Environment): Forge {
   const hosted = access.url === GITHUB_URL;
   const dialect = {
     api: hosted ? "https://api.github.com" : `${access.url}/api/v3`,
@@ -145,7 +145,7 @@ export function github(access: ForgeAccess, env: Environment, signal?: AbortSign
     continues: (length: number, headers: Headers) =>
       length >= PAGE_SIZE || /rel="next"/.test(headers.get("link") ?? ""),
   };
-  const rest = new Rest(access, dialect, env, signal);
+  const rest = new Rest(access, dialect, env);
   const shared = sharedRoutes(rest);
   const [owner, name] = access.repository.split("/");
   const graphql = async <T>(query: string, data: z.ZodType<T>, variables = {}): Promise<T> =>

@@ -38,11 +38,12 @@ const complaint = z.object({
     .nullish(),
 });
 
+/** What is not JSON stays a string, so that a proxy's page never passes for an empty list. */
 function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    return undefined;
+    return text;
   }
 }
 
@@ -59,7 +60,6 @@ export class Rest {
   readonly access: ForgeAccess;
   readonly #dialect: Dialect;
   readonly #fetch: typeof fetch;
-  readonly #signal: AbortSignal | undefined;
   /** Replies that have an ETag, by address, the least recently used first. */
   readonly #cache = new Map<string, Reply>();
   #cachedChars = 0;
@@ -67,11 +67,10 @@ export class Rest {
   #failures = 0;
   #limitedUntil = 0;
 
-  constructor(access: ForgeAccess, dialect: Dialect, env: Environment, signal?: AbortSignal) {
+  constructor(access: ForgeAccess, dialect: Dialect, env: Environment) {
     this.access = access;
     this.#dialect = dialect;
     this.#fetch = fetchIn(env);
-    this.#signal = signal;
   }
 
   /** `route` is under the repository's own if it begins with a slash, and else relative to the API's address. */
@@ -108,7 +107,6 @@ export class Rest {
         return response.ok ? this.#redacted(new TextDecoder().decode(end.subarray(start))) : undefined;
       } catch {
         // A firewall may block the storage for good, and one can do without the file.
-        this.#signal?.throwIfAborted();
         return undefined;
       }
     });
@@ -160,26 +158,16 @@ export class Rest {
     }
   }
 
-  /** Not `AbortSignal.any`, which leaks on a signal that lives as long as the daemon. */
   async #timed<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    this.#signal?.throwIfAborted();
     // GitHub bans those who keep asking.
     if (Date.now() < this.#limitedUntil) throw this.#limit(this.#limitedUntil - Date.now(), "");
-    const controller = new AbortController();
-    const stop = (): void => controller.abort(new Error(`nothing within ${REQUEST_TIMEOUT_MS / 1000} s`));
-    const timer = setTimeout(stop, REQUEST_TIMEOUT_MS);
-    this.#signal?.addEventListener("abort", stop);
     try {
-      return await work(controller.signal);
+      return await work(AbortSignal.timeout(REQUEST_TIMEOUT_MS));
     } catch (error) {
-      this.#signal?.throwIfAborted();
       if (error instanceof ForgeError) throw error;
       const why = this.#redacted(messageOf((error as Error).cause ?? error));
       const message = `${this.access.url} did not answer (${why}). Trying again doubles nothing.`;
       throw new ForgeError("outage", message, { waitMs: this.#backOff(1000, MAX_OUTAGE_WAIT_MS) });
-    } finally {
-      clearTimeout(timer);
-      this.#signal?.removeEventListener("abort", stop);
     }
   }
 

@@ -114,8 +114,9 @@ export function forgeConformance(host: () => Host) {
     expect(await forge.labelling(plain, "go")).toBeUndefined();
 
     await Promise.all([stranger.edit(a, { body: "Other" }), stranger.edit(b, { title: "Other" })]);
-    await writer.comment(a, "A comment hides no edit.");
-    for (const number of [a, b])
+    await stranger.edit(c, { body: "Other" });
+    await writer.comment(c, "A comment hides no edit.");
+    for (const number of [a, b, c])
       expect((await forge.labelling(number, "go")).editors).toEqual(access.kind === "gitea" ? "unknown" : ["stranger"]);
     await nextSecond();
     for (const [number, person] of [

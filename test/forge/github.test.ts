@@ -1,5 +1,8 @@
 // What only GitHub does, and the failures that only a stand-in can stage.
-import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { commentOnce } from "../../src/forge/comments.js";
 import { openForge } from "../../src/forge/discover.js";
 import { trusts } from "../../src/forge/trust.js";
@@ -108,11 +111,17 @@ test("an outage asks for longer and longer waits, and a comment whose reply was 
   expect([await say(), (await forge.comments(number)).length]).toEqual([false, 1]);
 });
 
-test("a signal ends a request, which is no outage", async () => {
-  const { access } = await host.create();
-  const stop = new AbortController();
-  host.fault = () => void stop.abort(new Error("Stopped"));
-  await expect(openForge(access, {}, stop.signal).me()).rejects.toThrow(/^Stopped$/);
+test("a reply that breaks off is an outage, and a page that is not the API names the settings", async () => {
+  const server = createServer((request, response) => {
+    if (request.url.includes("/issues/2/")) response.end("<html>");
+    else response.writeHead(200, { "content-length": 99 }).write("[", () => response.destroy());
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const forge = openForge({ kind: "github", url, repository: "team/app", token: "secret" }, {});
+  await expect(forge.comments(1)).rejects.toMatchObject({ problem: "outage", waitMs: 1000 });
+  await expect(forge.comments(2)).rejects.toThrow("Check forge.kind and forge.url");
 });
 
 describe.runIf(described)("the validation", () => {
