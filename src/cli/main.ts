@@ -26,6 +26,8 @@ import { runProgram } from "./program.js";
 
 const NEW_TASK_FLAGS = [FILE, IMAGE, JSON_FLAG, ...flagsOf(TASK_FLAGS)];
 const ISSUE = flag("--issue <number|url>", "take the prompt from this issue; implies --pr", nonEmpty);
+/** These name something of one task alone, and `--base` has another meaning. */
+const NOT_FOR_WATCH = ["branch", "key", "after", "stack", "includeUncommitted", "base"];
 
 await runProgram({
   "Start work:": [
@@ -40,6 +42,13 @@ await runProgram({
     command("dispatch [prompt]", "give a task to an agent and print its id", () => import("./commands/dispatch.js"), [
       ISSUE,
       ...NEW_TASK_FLAGS,
+    ]),
+    command("watch", "turn labelled issues into pull requests", () => import("./commands/watch.js"), [
+      flag("--label <name>", "the label (default: baton)", nonEmpty),
+      flag("--once", "look once and exit; the daemon goes on with the tasks"),
+      flag("--base <branch>", "the remote's branch to work on (default: its default branch)", nonEmpty),
+      flag("--json", "print a line of JSON for each task that it starts"),
+      ...flagsOf(TASK_FLAGS).filter(({ key = "" }) => !NOT_FOR_WATCH.includes(key)),
     ]),
     command(
       "race [prompt]",

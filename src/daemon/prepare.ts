@@ -94,6 +94,7 @@ export async function prepareDispatch(request: DispatchRequest, intake: Intake):
   const settings = await resolveSettings({ home: intake.home, repository, flags, ruleProblem });
   // This keeps the forge's token from the agent and the checks.
   if (request.issue) settings.forge ??= {};
+  if (request.issue && !request.readOnly) settings.pr = true;
   const withheld = request.issue?.byStranger ? withholdFromStranger(settings) : [];
   const start = {
     base: request.base,
@@ -106,7 +107,10 @@ export async function prepareDispatch(request: DispatchRequest, intake: Intake):
   const { target, base, notes, included } = await inspectRepository(repository, start).catch(asRefusal);
   if (settings.pr) settings.forge ??= {};
   if (settings.pr && target === undefined && after === undefined)
-    throw new BatonError("usage", "--pr needs a target to merge into. Start from a branch, or name one with --base.");
+    throw new BatonError(
+      "usage",
+      "A pull request needs a target to merge into. Start from a branch, or name one with --base.",
+    );
   requireSupportedFlags(settings, request);
   const acp = isAcpAgent(settings);
   const noModelNamed = request.model === undefined;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { inert } from "./description.js";
+import { inert } from "../protocol/inert.js";
 import { issueNumber, visibleText } from "./issue-prompt.js";
 import { isCommand, ticketCommand } from "./ticket-command.js";
 import { ticketText } from "./ticket-comments.js";

@@ -66,6 +66,12 @@ export class Remote {
     return commits;
   }
 
+  async defaultBranch(): Promise<string | undefined> {
+    const listed = await git(this.repository, ["ls-remote", "--symref", this.#name, "HEAD"], this.#options);
+    if (listed.code !== 0) throw this.#failure(listed);
+    return /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listed.text)?.[1];
+  }
+
   /** Fails unless the branch there is still at `tip`. */
   async push(commit: string, branch: string, tip: string | undefined): Promise<void> {
     const ref = `refs/heads/${branch}`;

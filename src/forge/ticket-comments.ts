@@ -9,14 +9,13 @@ import { byBaton, commentOnce } from "./comments.js";
 import type { Forge, ForgeComment } from "./forge.js";
 import { fenced, type Speaker, spokenFor, taskKey } from "./task-comments.js";
 import { isCommand, ticketCommand } from "./ticket-command.js";
-import { trusts } from "./trust.js";
 
 const MAX_SHOWN_CHARS = 9000;
 
 export interface TicketChannel {
   forge: Forge;
   task: Speaker;
-  trusted: readonly string[] | undefined;
+  trusts(login: string): Promise<boolean>;
   /** The issue and the pull request, as far as it has them. Tickets go to the last. */
   places: number[];
   /** As they are now. */
@@ -112,7 +111,7 @@ async function apply(
 
 /** Posts the open tickets, and takes the answers of trusted people. Each of their commands hears whether it counted. */
 export async function exchangeTickets(channel: TicketChannel): Promise<void> {
-  const { forge, task, places, trusted } = channel;
+  const { forge, task, places } = channel;
   const me = await forge.me();
   for (const place of places) {
     const comments = await forge.comments(place);
@@ -122,7 +121,7 @@ export async function exchangeTickets(channel: TicketChannel): Promise<void> {
     );
     for (const heard of commandsFor(task.id, comments, me)) {
       const { id, author, url } = heard.comment;
-      if (!(await trusts(forge, author, trusted))) continue;
+      if (!(await channel.trusts(author))) continue;
       const outcome = await apply(channel, heard, acknowledged);
       const counted = typeof outcome === "string" ? [] : [outcome.id];
       for (const each of counted) acknowledged.add(each);

@@ -1,6 +1,7 @@
 // Whether a task has work at its forge. The daemon visits the forge at every poll for as long as it has.
 import { type ForgeState, passesByItself } from "../protocol/forge-state.js";
 import type { TaskRecord } from "../protocol/record.js";
+import { issueWork, ticketWork } from "./issue-work.js";
 
 const UNUSED: ForgeState = { done: [], rounds: 0 };
 
@@ -26,7 +27,7 @@ export function pullRequestWork(task: TaskRecord): string | undefined {
 }
 
 /** Each gives undefined if it has no work. When what it gives changes, the forge is visited at once. */
-const WORK = [pullRequestWork];
+const WORK = [pullRequestWork, issueWork, ticketWork];
 
 export function forgeWork(task: TaskRecord): string | undefined {
   return WORK.flatMap((work) => work(task) ?? []).join(", ") || undefined;
