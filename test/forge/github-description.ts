@@ -20,7 +20,7 @@ export interface Exchange {
 
 export const described = requirement(
   existsSync(descriptionsFolder),
-  "GitHub's description of its API, which the stand-in is validated against,",
+  "GitHub's description of its API, to validate the stand-in against",
   "Run: node test/forge/install-descriptions.mjs",
 );
 
