@@ -208,10 +208,12 @@ describe.runIf(hasChromium)("the console's forms", { timeout: 300_000 }, () => {
     await page.getByLabel("Repository").fill(repository);
     await unfold(page, "Race");
     await page.getByLabel("Contestants").fill("long/m\nshort/m\nnobody");
+    await unfold(page, "Git");
+    await page.getByLabel("Merge it by itself").check();
     await button(page, "Start the race").click();
     await sees(page, "nobody could not start");
     await eventually(() => page.getByText("Up for review").count()).toBe(2);
-    await button(page, "Rank").click();
+    await confirm(page, "Rank");
     await sees(page.locator(".first"), "Ahead of long/m: 1 changed line against 2.");
     await eventually(() => page.locator(".results").locator("h2, code").allTextContents()).toEqual([
       ...["short/m", "c"],

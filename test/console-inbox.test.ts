@@ -46,6 +46,22 @@ describe.runIf(hasChromium)("the console's inbox", { timeout: 300_000 }, () => {
     await eventually(() => prompts(page.locator(".task-row"))).toEqual(["Check", "Turn", "Doubt"]);
   });
 
+  test("lists a task that has failed for good until it is dismissed, in every tab", async () => {
+    const { client, dispatch } = await openSupervisor({
+      scenario: script(say("Done.")),
+      config: { workspace: { setup: "false" } },
+    });
+    expect((await client.wait((await dispatch()).id)).state).toBe("failed");
+    const page = await openConsole(client);
+    const other = await page.context().newPage();
+    await other.goto(page.url());
+    await eventually(() => other.title()).toBe("(1) baton");
+    await expectAccessible(other);
+    await button(other, "Dismiss: Do the work").click();
+    await sees(page, "Nothing waits for you.");
+    await sees(page.locator(".group"), "Failed 1");
+  });
+
   test("sends several to the merge queue, shows the queue, and says which one was refused", async () => {
     const gate = join(scratchFolder(), "gate");
     writeFileSync(gate, "open");

@@ -164,6 +164,9 @@ export function Answers({ ticket }: { ticket: Ticket }): VNode {
         >
           Approve
         </button>
+        <button type="button" data-key="d" data-guarded="clicks" disabled={off} onClick={() => setDenying(true)}>
+          {ticket.kind === "plan" ? "Ask for changes…" : "Deny…"}
+        </button>
         {canGrant(ticket) && (
           <button
             type="button"
@@ -180,9 +183,6 @@ export function Answers({ ticket }: { ticket: Ticket }): VNode {
             Allow more…
           </button>
         )}
-        <button type="button" data-key="d" data-guarded="clicks" disabled={off} onClick={() => setDenying(true)}>
-          {ticket.kind === "plan" ? "Ask for changes…" : "Deny…"}
-        </button>
         <Grants rules={ticket.wouldGrant ?? []} />
       </div>
     );

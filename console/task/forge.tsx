@@ -27,7 +27,7 @@ export function ForgeLinks({ task: { issue, pullRequest } }: { task: Task }): VN
     <>
       {issue && <Outward url={issue.url}>Issue #{issue.number}</Outward>}
       {pullRequest && (
-        <span class="name">
+        <span class="pull-request">
           <Outward url={pullRequest.url}>Pull request #{pullRequest.number}</Outward>
           <PullRequestTag of={pullRequest} />
         </span>
