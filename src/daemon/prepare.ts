@@ -4,6 +4,7 @@ import { setupWarning } from "../config/project-kind.js";
 import { checkRuleFlags, resolveSettings } from "../config/resolve.js";
 import { budgetNotes, budgetProblem } from "../executors/acp/budgets.js";
 import { isAcpAgent } from "../executors/acp/presets.js";
+import type { Checkout } from "../forge/checkout.js";
 import { ruleProblem } from "../policy/rules.js";
 import type { DispatchRequest, IssueRequest, RetryRequest } from "../protocol/api.js";
 import type { Environment } from "../protocol/environment.js";
@@ -30,6 +31,8 @@ export interface Intake {
   /** What the user should know of the daemon itself. */
   notes?: string[];
   preflight(settings: Settings, env: Environment): Promise<void>;
+  /** Refuses if the checkout has no forge, or there is no token for it. In a fleet, tokens are the workers'. */
+  requireForge?(checkout: Checkout): Promise<unknown>;
 }
 
 export async function readScenario(given: ModelFlags["scenario"]): Promise<Settings["scenario"]> {
@@ -127,6 +130,7 @@ export async function prepareDispatch(request: DispatchRequest, intake: Intake):
     settings.model ??= (await import("../providers/resolve.js")).defaultModel(env);
   }
   await intake.preflight(settings, env);
+  if (settings.pr) await intake.requireForge?.({ repository, settings, env });
   const warning = setupWarning(repository, settings);
   const caveats = acp ? budgetNotes(settings.executor, settings.budget) : [];
   return {

@@ -152,6 +152,9 @@ export async function runDaemon(
       notes,
       // In a fleet, keys and agents are the workers'.
       preflight: (settings, env) => (databaseUrl ? Promise.resolve() : preflight(settings, env, given)),
+      requireForge: databaseUrl
+        ? undefined
+        : async (checkout) => (await import("../forge/checkout.js")).forgeOf(checkout),
     };
     const access = { isOwnHost: listener.isOwnHost, identify: identifyByToken(token) };
     const app = createApp({

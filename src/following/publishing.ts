@@ -1,5 +1,5 @@
 // Pushes a task's result, and opens or updates its one pull request.
-import { firstBody, inert, updatedBody } from "../forge/description.js";
+import { firstBody, updatedBody } from "../forge/description.js";
 import type { ForgePull } from "../forge/forge.js";
 import { ForgeError } from "../forge/forge-error.js";
 import { markdownLines } from "../forge/markdown.js";
@@ -7,6 +7,7 @@ import { proofStatus } from "../forge/proof-status.js";
 import { objectionToPush, planPush } from "../forge/publish.js";
 import { PushRefused, templateAt } from "../forge/remote.js";
 import type { PublishRequest } from "../protocol/forge-state.js";
+import { inert } from "../protocol/inert.js";
 import { whyPersonMustSee } from "../supervisor/workspaces/unattended-change.js";
 import { notPushed } from "../task/decide-publish.js";
 import { forgeOf, isDone, OPENING } from "../task/forge-work.js";

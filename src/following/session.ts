@@ -2,12 +2,12 @@
 import { discoverForge, openForge } from "../forge/discover.js";
 import type { Forge, ForgeAccess } from "../forge/forge.js";
 import { remoteUrlOf } from "../forge/remote.js";
-import { type Environment, referredVariables } from "../protocol/environment.js";
+import { type Environment, isForgeVariable } from "../protocol/environment.js";
 import type { TaskRecord } from "../protocol/record.js";
 
 const MAX_SESSIONS = 200;
-/** What, besides the settings, decides which token is found and how the forge is reached. */
-const ACCESS_VARIABLE = /^(GH|GITHUB|GITEA)_|_PROXY$|^HOME$/i;
+/** These decide how the forge is reached, and where `gh` finds its log-in. */
+const ROUTE_VARIABLE = /_PROXY$|^HOME$/i;
 
 export interface Session {
   forge: Forge;
@@ -19,8 +19,7 @@ export interface Session {
 
 function keyOf({ spec }: TaskRecord, env: Environment): string {
   const { forge = {}, remote } = spec.settings;
-  const named = referredVariables(forge);
-  const variables = Object.entries(env).filter(([name]) => named.includes(name) || ACCESS_VARIABLE.test(name));
+  const variables = Object.entries(env).filter(([name]) => isForgeVariable(name, forge) || ROUTE_VARIABLE.test(name));
   return JSON.stringify([spec.remoteUrl ?? spec.repository, remote, forge, variables.sort()]);
 }
 

@@ -1,10 +1,10 @@
 // What a push of a task's branch would do. It publishes only the task's own commits, and replaces only its own turns.
 import { shortCommit } from "../protocol/describe-entry.js";
+import { isInert } from "../protocol/inert.js";
 import type { TaskRecord } from "../protocol/record.js";
 import { git } from "../workspace/git.js";
 import { pathsTouched } from "../workspace/history.js";
 import { isAncestor, mergeBase } from "../workspace/refs.js";
-import { isInert } from "./description.js";
 import { commitsOnlyIn, type Remote } from "./remote.js";
 
 export interface PushPlan {
@@ -35,7 +35,7 @@ export async function planPush(task: TaskRecord, remote: Remote): Promise<PushPl
   return { onto, tip, theirs: { commit: tip, onto: base } };
 }
 
-/** The first of the commits whose message would mention someone or close an issue. */
+/** The first of the commits whose message a forge would act on. */
 async function activeCommit(repository: string, commits: string[]): Promise<string | undefined> {
   if (commits.length === 0) return undefined;
   const args = ["log", "--no-walk", "--stdin", "--no-show-signature", "-z", "--format=%H%n%B"];
@@ -72,5 +72,5 @@ export async function objectionToPush(
   if (!active) return undefined;
   const from = shortCommit(tip && (await isAncestor(repository, base, tip)) ? tip : base);
   const fix = `To commit its work afresh, run "baton exec ${id} -- git reset --soft ${from}" and "baton verify ${id}".`;
-  return `The message of commit ${shortCommit(active)} of task ${id} would mention someone or close an issue. ${fix}`;
+  return `The message of commit ${shortCommit(active)} of task ${id} would mention someone, close an issue, skip CI or give a command. ${fix}`;
 }

@@ -69,7 +69,8 @@ export function describeEntry(entry: Entry): (Note | Block)[] {
     case "forge_done":
       return entry.note ? note("plain", "", entry.note) : [];
     case "forge_problem":
-      return entry.problem ? note("warn", "", entry.problem.text) : note("plain", "the forge can be used again");
+      if (entry.problem) return note("warn", "", entry.problem.text);
+      return note("plain", entry.retrying ? "trying the forge with another token" : "the forge can be used again");
     case "host_reached":
       return note("plain", "connected to", entry.host);
     case "parked":

@@ -117,3 +117,8 @@ export function commandEnvironment(env: Environment, task: TaskVariables): Recor
   for (const [name, value] of Object.entries(task.extra)) result[name] = expandVariables(value, visible);
   return Object.assign(result, own);
 }
+
+/** Whether it can decide which token is found for a forge with these settings. */
+export function isForgeVariable(name: string, forge: { token?: string } = {}): boolean {
+  return /^(GH|GITHUB|GITEA)_/.test(name) || forge.token === `\${${name}}`;
+}

@@ -98,8 +98,8 @@ export type EntryBody =
   | { type: "forge_held"; reason: string; byCi?: boolean; keys?: string[] }
   /** Something that must happen only once at the forge has happened. */
   | { type: "forge_done"; key: string; note?: string }
-  /** Without `problem`, the forge can be used again. */
-  | { type: "forge_problem"; problem?: ForgeProblem }
+  /** Without `problem`, the forge can be used again, or is tried with another token. */
+  | { type: "forge_problem"; problem?: ForgeProblem; retrying?: boolean }
   /** A command in the sandbox connected to this `HOST:PORT` for the first time. */
   | { type: "host_reached"; host: string }
   /** In a fleet: the worktree as saved off the machine. */

@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import { commandEnvironment, type Environment } from "../protocol/environment.js";
+import { commandEnvironment, type Environment, isForgeVariable } from "../protocol/environment.js";
 import type { TaskRecord } from "../protocol/record.js";
 import { redirectEnvironment } from "../workspace/redirect-environment.js";
 
@@ -56,4 +56,12 @@ export function differInAccess(a: Environment, b: Environment): boolean {
   return Object.keys({ ...a, ...b }).some(
     (name) => /^PATH$|_(KEY|TOKEN|PROXY|URL)$/i.test(name) && a[name] !== b[name],
   );
+}
+
+/** The variables for the task's forge that `given` has and `held` lacks, or has otherwise. */
+export function newForgeTokens({ spec }: TaskRecord, held: Environment, given: Environment): Environment | undefined {
+  const isNew = ([name, value]: [string, string | undefined]): boolean =>
+    isForgeVariable(name, spec.settings.forge) && Boolean(value) && value !== held[name];
+  const found = Object.entries(given).filter(isNew);
+  return found.length > 0 ? Object.fromEntries(found) : undefined;
 }

@@ -5,7 +5,7 @@ import type { Environment } from "../protocol/environment.js";
 import { BatonError, errorBody } from "../protocol/errors.js";
 import type { PublishRequest } from "../protocol/forge-state.js";
 import type { TaskRecord } from "../protocol/record.js";
-import { hasEnded, type Reply, type Task, type TaskSpec, type Ticket } from "../protocol/task.js";
+import { hasEnded, needsSomeone, type Reply, type Task, type TaskSpec, type Ticket } from "../protocol/task.js";
 import { wrongState } from "../task/decide-commands.js";
 import { whyNotPublished } from "../task/decide-publish.js";
 import { forgeOf, forgeWork } from "../task/forge-work.js";
@@ -14,6 +14,7 @@ import { view } from "../task/view.js";
 import { repositoryRoot, resolveCommit } from "../workspace/index.js";
 import { commonDirOf } from "../workspace/repository.js";
 import type { CommandCore } from "./core.js";
+import { newForgeTokens } from "./environments.js";
 import { type Asking, mergeAll } from "./merging/done.js";
 import { checkDoneOptions } from "./merging/request.js";
 import { prune } from "./prune.js";
@@ -127,10 +128,11 @@ export class Supervisor {
     signal: AbortSignal,
     env?: Environment,
   ): Promise<Published> {
-    const { seq, head } = await this.#write(taskId, { ...request, type: "publish" }, env);
-    const task = await this.core.feed.until(taskId, (now) => now.seq >= seq && !view(now).publishing, signal);
+    const { seq } = await this.#write(taskId, { ...request, type: "publish" }, env);
+    // It may first have to take in, and check, what people have pushed.
+    const task = await this.core.feed.until(taskId, (now) => now.seq >= seq && needsSomeone(view(now)), signal);
     for await (const entry of this.core.writer.entries(taskId, seq, task.seq)) {
-      if (entry.type === "published" && entry.commit === head)
+      if (entry.type === "published")
         return { task: view(task), opened: entry.opened === true, notes: entry.notes ?? [] };
     }
     throw new BatonError(forgeOf(task).due ? "unreachable" : "refused", whyNotPublished(task));
@@ -176,10 +178,14 @@ export class Supervisor {
     const { writer, environments } = this.core;
     const task = await writer.read(taskId);
     const lacksKey = task.blocked !== undefined;
-    const isNeeded = !hasEnded(task.state) || forgeWork(task) !== undefined;
-    if (!env || !isNeeded || (environments.has(taskId) && !lacksKey && !task.forge?.problem)) return view(task);
-    environments.set(taskId, env);
-    return view(lacksKey ? await writer.write(taskId, { type: "unblocked" }) : task);
+    if (!env || (hasEnded(task.state) && forgeWork(task) === undefined)) return view(task);
+    const held = environments.of(taskId);
+    const tokens = task.forge?.problem?.kind === "token" ? newForgeTokens(task, held, env) : undefined;
+    // This comes first, so that `wait` waits for the next try.
+    if (tokens) await writer.write(taskId, { type: "forge", report: { type: "forge_problem", retrying: true } });
+    if (lacksKey || !environments.has(taskId)) environments.set(taskId, env);
+    else if (tokens) environments.set(taskId, { ...held, ...tokens });
+    return view(await (lacksKey ? writer.write(taskId, { type: "unblocked" }) : writer.read(taskId)));
   }
 
   async done(taskId: string, options: DoneRequest, by: string, signal: AbortSignal, env?: Environment): Promise<Task> {

@@ -2,6 +2,7 @@ import { clip, startOf } from "../protocol/clip.js";
 import { inert } from "../protocol/inert.js";
 import type { QueuedMerge, Rewording, TaskRecord } from "../protocol/record.js";
 import { earlierSummaries } from "../protocol/task.js";
+import { withoutReplies } from "./replies.js";
 
 const MAX_SUBJECT_CHARS = 72;
 /** For a line that was written as a subject. Some logs have long ones. */
@@ -76,9 +77,9 @@ function subjectAndBody(task: TaskRecord, summary: string): [string, string] {
 }
 
 /** The latest closing reply that describes a change. The agent is asked to describe the whole of it each time. */
-function closingReply({ turns, finish }: TaskRecord): string {
+function closingReply({ turns, finish, pullRequest }: TaskRecord): string {
   const last = finish?.ok && !turns.at(-1)?.unfinished ? [finish.summary] : [];
-  const said = [...earlierSummaries(turns), ...last];
+  const said = [...earlierSummaries(turns), ...last].map(pullRequest ? withoutReplies : String);
   return said.findLast(describesChange) ?? said.at(-1) ?? "";
 }
 

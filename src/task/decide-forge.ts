@@ -1,6 +1,6 @@
 // What the news from a task's pull request does to the task.
 import { shortCommit } from "../protocol/describe-entry.js";
-import { type ForgeProblem, passesByItself } from "../protocol/forge-state.js";
+import { passesByItself } from "../protocol/forge-state.js";
 import type { EntryBody } from "../protocol/journal.js";
 import type { TaskRecord } from "../protocol/record.js";
 import { overrun } from "./budget.js";
@@ -75,12 +75,13 @@ function decideRound(task: TaskRecord, feedback: Feedback): EntryBody[] {
   return [round, { type: "sync_requested", by, agent: !limit, onto: feedback.onto, theirs }];
 }
 
-function decideProblem(task: TaskRecord, problem: ForgeProblem | undefined): EntryBody[] {
+function decideProblem(task: TaskRecord, report: Of<"forge_problem">): EntryBody[] {
+  const { problem } = report;
   const { due, problem: known } = forgeOf(task);
   // A person who asked for a push is told that it failed, and is not surprised by it later.
   if (problem && due && !due.auto && !passesByItself(problem)) return [{ type: "forge_held", reason: problem.text }];
   // The wording can differ with each try, and must not fill the journal.
-  return problem?.kind === known?.kind ? [] : [{ type: "forge_problem", problem }];
+  return problem?.kind === known?.kind ? [] : [report];
 }
 
 export function decideForge(task: TaskRecord, report: ForgeReport): EntryBody[] {
@@ -95,7 +96,7 @@ export function decideForge(task: TaskRecord, report: ForgeReport): EntryBody[] 
     case "forge_answered":
       return unanswered ? [report] : [];
     case "forge_problem":
-      return decideProblem(task, report.problem);
+      return decideProblem(task, report);
     default: {
       // The rest speaks of a result, which a person may have replaced meanwhile.
       if (task.stage !== "idle" || task.queued || task.head !== report.head) return [];

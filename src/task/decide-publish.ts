@@ -60,7 +60,5 @@ export function whyNotPublished(task: TaskRecord): string {
   if (held) return held.reason;
   if (pullRequest && pullRequest.state !== "open")
     return `The pull request ${pullRequest.url} was ${pullRequest.state}, so task ${id} is ${state}.`;
-  const takesIn = task.purpose.type === "sync" && task.purpose.theirs;
-  const what = takesIn ? "first takes in commits that were pushed to its branch" : `is now ${state}`;
-  return `Task ${id} ${what}, so it is not published yet. "baton wait ${id}" tells how that ends.`;
+  return `Task ${id} is now ${state}, and is not published. "baton show ${id}" tells what it needs.`;
 }

@@ -4,11 +4,11 @@ import { shortCommit } from "../protocol/describe-entry.js";
 import type { TaskRecord } from "../protocol/record.js";
 import { forgeOf } from "./forge-work.js";
 import { wayOut } from "./instructions.js";
+import { replyIn } from "./replies.js";
 
 const MAX_REMARK_CHARS = 20_000;
 const MAX_LABEL_CHARS = 500;
 const DIFF_LINES = 6;
-const REPLY = /^[ \t>*_#-]*Reply (\d+)[*_]*:[*_]*/gim;
 
 export interface FailedJob {
   name: string;
@@ -69,12 +69,6 @@ export function feedbackText(task: TaskRecord, { jobs, remarks }: Extract<Feedba
     wayOut(task),
   ];
   return [...jobs.map(jobText), ...remarks.map(remarkText), advice.filter(Boolean).join(" ")].join("\n\n");
-}
-
-function replyIn(summary: string, n: number): string | undefined {
-  const parts = summary.split(REPLY);
-  const at = parts.findLastIndex((part, index) => index % 2 === 1 && Number(part) === n);
-  return at < 0 ? undefined : parts[at + 1]?.trim() || undefined;
 }
 
 /** The answer to the comment that had this number: the agent's words, then what baton knows to have happened. */

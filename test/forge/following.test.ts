@@ -8,8 +8,8 @@ import { makeCli } from "../support/cli.js";
 import { condaBin } from "../support/conda.mjs";
 import { startFleet } from "../support/fleet.js";
 import { POSTGRES, startPostgres } from "../support/postgres.js";
-import { git, makeRepository, scratchFolder, writeFiles } from "../support/repository.js";
-import { requirement } from "../support/requirement.js";
+import { commitFiles, git, makeRepository, scratchFolder, writeFiles } from "../support/repository.js";
+import { largeInstall, requirement } from "../support/requirement.js";
 import { scenarioFile, scriptFile, writeCall } from "../support/scenario.js";
 import { pushFirst, remoteGit } from "./conformance.js";
 import { startGitea } from "./gitea.js";
@@ -71,7 +71,7 @@ const toldBy = async (client, id) =>
 function following(host: () => Host) {
   test("CI, a comment, a person's push and a conflict are each dealt with, and the forge merges", async () => {
     const { hosted, cli, run, saidByBaton, tip } = await setUp(host(), {
-      merge: { strategy: "squash", auto: "proven" },
+      merge: { strategy: "squash", auto: "passing" },
     });
     const { token } = hosted.access;
     await hosted.protect("main", { checks: ["test"] });
@@ -130,7 +130,7 @@ async function branchOff(hosted, { cwd }) {
   return "rival";
 }
 
-describe.runIf(requirement(condaBin("gitea"), "Gitea", "Run: node test/support/conda.mjs gitea"))(
+describe.runIf(largeInstall(condaBin("gitea"), "Gitea", "Run: node test/support/conda.mjs gitea"))(
   "Gitea",
   { timeout: SLOW_MS },
   () => {
@@ -166,15 +166,18 @@ describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
   test("a daemon that is killed doubles nothing, and one without the token says so", async () => {
     const { hosted, cli, saidByBaton } = await setUp(host);
     const client = clientOf(cli);
+    const tokenless = { env: { LOGIN: undefined } };
+    expect(await cli.run("dispatch", "Add a", "--pr", "--executor", "fake", tokenless)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("no token"),
+    });
     const opened = killAfter(cli, /\/pulls$/);
     const scenario = scriptFile(...FIRST, ...turn("a.txt", "b\n", "Reply 1: Changed."));
     const { id } = await cli.json("dispatch", "Add a", "--pr", "-y", "--scenario", scenario);
     await opened;
 
-    const tokenless = { env: { LOGIN: undefined } };
     await eventually(async () => expect((await cli.run("inbox", tokenless)).stdout).toContain("There is no token"));
-    await cli.json("wait", id);
-    await publishedAfter(client, id, 1);
+    expect(await cli.json("wait", id)).toMatchObject({ pullRequest: { number: 1 } });
     const answered = killAfter(cli, /\/replies$/);
     await hosted.writer.review(1, { comments: [{ path: "a.txt", line: 1, body: "Change it" }] });
     await answered;
@@ -185,6 +188,7 @@ describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
         (all) => all.length,
       ),
     ).toEqual([1, 1, 1]);
+    expect((await client.task(id)).title).toBe("Add the file a.txt");
     await hosted.writer.close(1);
     await comesTo(client, id, { state: "stopped", reason: "The pull request was closed." });
   });
@@ -221,7 +225,7 @@ describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
     await eventually(() => expect(readFileSync(events, "utf8")).toMatch(/same way.*CI workflows.*attempts\\" allows/s));
     expect((await cli.run("tasks")).stdout).toContain("#1 open, CI fails");
 
-    expect((await cli.run("stop", id)).stderr).toContain("left open");
+    expect((await cli.run("stop", id)).stderr).toContain("did not close");
     await eventually(async () => expect((await saidByBaton()).at(-1)).toContain("no longer follows"));
     await eventually(async () => expect((await client.prune()).removed).toEqual([id]));
   });
@@ -244,6 +248,39 @@ describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
       mergeNotes: [expect.stringContaining(`only on the branch ${branch}`)],
     });
     expect(git(cli.cwd, "ls-tree", "--name-only", branch)).toContain("late.txt");
+  });
+
+  test("a doubtful result is a draft that does not merge, and a revoked token loses nothing", async () => {
+    const { hosted, cli, forge } = await setUp(host, { merge: { auto: "passing" } });
+    commitFiles(cli.cwd, { "test.sh": "test -f a.txt\n" });
+    await pushFirst(hosted, cli.cwd);
+    const honest = [
+      { calls: [writeCall("test.sh", "test -f a.txt\n"), writeCall("a.txt", "")] },
+      { text: "Add the file a.txt" },
+    ];
+    const scenario = scriptFile(...turn("test.sh", "true\n", "Make the check pass"), ...honest);
+    const { id, evidence } = await cli.json(
+      "run",
+      "Add a",
+      "--pr",
+      "-y",
+      "--scenario",
+      scenario,
+      "--check",
+      "sh test.sh",
+    );
+    expect([evidence.proof.grade, (await forge.pull(1)).draft]).toEqual(["doubtful", true]);
+
+    const client = clientOf(cli);
+    await hosted.protect("main", { approvals: 1 });
+    host.fault = () => Response.json({ message: "Bad credentials" }, { status: 401 });
+    await comesTo(client, id, { forgeProblem: { passing: false, text: expect.stringContaining("token") } });
+    await client.continue(id, "Do it honestly");
+    await client.wait(id);
+    host.fault = undefined;
+    await eventually(async () => expect((await cli.run("log", id)).stdout).toContain("does not merge it yet"));
+    await hosted.writer.review(1, { verdict: "approved", body: "Fine" });
+    await comesTo(client, id, { state: "completed", turns: [{}, {}] });
   });
 
   test("of a race, only the winner gets a pull request", async () => {

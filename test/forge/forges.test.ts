@@ -1,7 +1,7 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { makeCli } from "../support/cli.js";
 import { condaBin } from "../support/conda.mjs";
-import { commitFiles, git, makeRepository, scratchFolder, writeFiles } from "../support/repository.js";
+import { commitFiles, git, makeRepository, writeFiles } from "../support/repository.js";
 import { requirement } from "../support/requirement.js";
 import { scriptFile, writeCall } from "../support/scenario.js";
 import { forgeConformance, openedPull, pushFirst, remoteGit } from "./conformance.js";
@@ -62,7 +62,7 @@ describe.runIf(requirement(condaBin("gitea"), "Gitea", "Run: node test/support/c
       const { hosted, cli, task, pulls, tip } = await finishedTask(host);
       const { pullRequest } = await cli.json("pr", task.id, "--draft");
       const [pull] = await pulls();
-      expect(pullRequest).toEqual({ number: 1, url: pull.html_url, state: "open" });
+      expect(pullRequest).toEqual({ number: 1, url: pull.html_url, state: "open", ci: "none" });
       expect(pull).toMatchObject({ title: "WIP: Add the file a.txt", draft: true, head: { sha: task.result.commit } });
       expect(pull.body).toMatch(/^## Summary\n[\s\S]*Proof: proven[\s\S]*- \[ \] Read by a person$/);
       expect(pull.body).not.toMatch(/@lead|Fixes #7/);
@@ -77,7 +77,7 @@ describe.runIf(requirement(condaBin("gitea"), "Gitea", "Run: node test/support/c
       expect(await pulls()).toMatchObject([{ title: "Mine", body: expect.stringMatching(/b\.txt[\s\S]*\[x\] Read/) }]);
 
       await hosted.api("PATCH", "/pulls/1", { state: "closed" });
-      expect((await cli.run("pr", task.id)).stderr).toContain("is closed");
+      expect((await cli.run("pr", task.id)).stderr).toContain("was closed");
       expect(await pulls()).toHaveLength(1);
       await cli.run("agentd", "stop");
       expect((await cli.json("show", task.id)).pullRequest).toEqual({ ...pullRequest, state: "closed" });
@@ -96,45 +96,30 @@ describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
 
   test("baton pr survives a rate limit and a lost reply, and overwrites only its own turns", async () => {
     const { hosted, cli, task, pulls, tip } = await finishedTask(host);
-    host.fault = () => Response.json({ message: "Slow down" }, { status: 429, headers: { "retry-after": "120" } });
-    expect(await cli.run("pr", task.id)).toMatchObject({ code: 1, stderr: expect.stringContaining("in 2 min") });
+    host.fault = () => Response.json({ message: "Slow down" }, { status: 429, headers: { "retry-after": "1" } });
+    expect(await cli.run("pr", task.id)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("baton keeps trying"),
+    });
     host.fault = (method, path) =>
       method === "POST" && path.endsWith("/pulls") ? new Response("", { status: 502 }) : undefined;
-    expect((await cli.json("pr", task.id)).pullRequest.number).toBe(1);
+    await vi.waitFor(async () => expect((await cli.json("show", task.id)).pullRequest?.number).toBe(1), SLOW_MS);
     host.fault = undefined;
 
+    const past = [{ text: "Played." }, { text: "Played." }];
     const again = async (path: string, ...flags: string[]) => {
-      const scenario = scriptFile({ calls: [writeCall(path, "again\n")] }, { text: "Write it again" });
+      const scenario = scriptFile(...past, { calls: [writeCall(path, "again\n")] }, { text: "Write it again" });
       await cli.json("continue", task.id, "Again", "--scenario", scenario, "--attach", ...flags);
       return (await cli.json("show", task.id)).result.commit;
     };
-    await again("b.txt");
-    await cli.json("pr", task.id);
+    await vi.waitFor(() => cli.json("pr", task.id), SLOW_MS);
+    expect([await again("b.txt"), await tip()]).not.toContain(task.result.commit);
     const redone = await again("c.txt", "--from-turn", "1");
-    await cli.json("pr", task.id);
     expect(await tip()).toBe(redone);
 
-    const other = scratchFolder();
-    git(
-      other,
-      "clone",
-      "-q",
-      "-b",
-      task.branch,
-      "-c",
-      "user.name=P",
-      "-c",
-      "user.email=p@example.com",
-      hosted.remote,
-      ".",
-    );
-    const theirs = commitFiles(other, { "theirs.txt": "" });
-    git(other, "push", "-q");
-    const { stderr } = await cli.run("pr", task.id);
-    expect(await tip()).toBe(theirs);
-    for (const [, command] of stderr.replace(/\s+/g, " ").matchAll(/"baton ([^"]+)"/g))
-      await cli.run(...command.split(" "));
+    const theirs = await hosted.writer.push(task.branch, { "theirs.txt": "" });
     await cli.json("pr", task.id);
+    expect(await tip()).toBe(theirs);
     expect(await pulls()).toMatchObject([{ body: expect.stringContaining("theirs.txt") }]);
   });
 
@@ -144,5 +129,17 @@ describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
     await cli.json("sync", task.id);
     expect((await cli.run("pr", task.id)).stderr).toContain("origin/main lacks");
     expect([await tip(), await pulls()]).toEqual(["", []]);
+  });
+
+  test("baton pr refuses a commit message that would close an issue, and its fix works", async () => {
+    const { cli, task, tip } = await finishedTask(host);
+    git(task.worktree, "commit", "-q", "--amend", "-m", "Fixes #7");
+    await cli.json("verify", task.id);
+    const { stderr } = await cli.run("pr", task.id);
+    expect([stderr, await tip()]).toEqual([expect.stringContaining("close an issue"), ""]);
+    for (const [, command] of stderr.replace(/\s+/g, " ").matchAll(/"baton ([^"]+)"/g))
+      await cli.run(...command.split(" "));
+    await cli.json("pr", task.id);
+    expect(git(cli.cwd, "log", "--format=%B", await tip())).not.toContain("#7");
   });
 });

@@ -93,7 +93,7 @@ export function warnings(task: Task, withNotes = false): string[] {
     task.forgeProblem?.text,
     hasEnded(task.state) &&
       task.pullRequest?.state === "open" &&
-      `Its pull request was left open, and baton no longer follows it: ${task.pullRequest.url}`,
+      `baton did not close its pull request, and no longer follows it: ${task.pullRequest.url}`,
     ...(task.mergeNotes ?? []),
     ...(task.waitingSteers ?? []).map((text) => `This steer waits for the next turn, and holds the merge: ${text}`),
     task.stalled && "It is stalled: nothing has happened for a long time.",
