@@ -29,7 +29,7 @@ export interface Need {
   why: string;
 }
 
-export function needOf(task: Task): Need | undefined {
+function needOf(task: Task): Need | undefined {
   if (task.state === "failed") return { task, need: "failed", kind: KINDS.failed, why: task.reason ?? "" };
   const [found] = needingAttention([task]);
   if (!found) return undefined;
