@@ -3,8 +3,6 @@ import { createHash } from "node:crypto";
 import { clipCounted } from "../protocol/clip.js";
 import { inert } from "../protocol/inert.js";
 
-export { inert, isInert } from "../protocol/inert.js";
-
 const MAX_SECTION_CHARS = 50_000;
 const SECTION = /<!-- baton:begin (\w+) -->([\s\S]*?)<!-- baton:end -->/;
 const SUMMARY_HEADING = /^#+ .*\b(summary|description|what|changes)\b.*$/im;
