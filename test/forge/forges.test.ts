@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { makeCli } from "../support/cli.js";
 import { condaBin } from "../support/conda.mjs";
 import { commitFiles, git, makeRepository, writeFiles } from "../support/repository.js";
-import { requirement } from "../support/requirement.js";
+import { largeInstall } from "../support/requirement.js";
 import { scriptFile, writeCall } from "../support/scenario.js";
 import { forgeConformance, openedPull, pushFirst, remoteGit } from "./conformance.js";
 import { giteaRunner, startGitea } from "./gitea.js";
@@ -34,7 +34,7 @@ async function finishedTask(host: Host) {
   return { hosted, cli, task, pulls, tip };
 }
 
-describe.runIf(requirement(condaBin("gitea"), "Gitea", "Run: node test/support/conda.mjs gitea"))(
+describe.runIf(largeInstall(condaBin("gitea"), "Gitea", "Run: node test/support/conda.mjs gitea"))(
   "Gitea",
   { timeout: SLOW_MS },
   () => {
