@@ -2,11 +2,12 @@ import type { PruneReport } from "../protocol/api.js";
 import { messageOf } from "../protocol/errors.js";
 import type { TaskRecord } from "../protocol/record.js";
 import { hasEnded } from "../protocol/task.js";
-import { isActive } from "../task/owed.js";
+import { keepsDaemon } from "../task/forge-work.js";
 import type { CommandCore } from "./core.js";
 
 async function reasonToKeep({ writer, housekeeping }: CommandCore, task: TaskRecord): Promise<string | undefined> {
-  if (isActive(task)) return "It is still being cleaned up.";
+  if (!task.cleaned || task.alerts.length > 0) return "It is still being cleaned up.";
+  if (keepsDaemon(task)) return "Its forge has yet to be told how it ended.";
   for (const id of task.followers) {
     const follower = await writer.find(id);
     if (follower && !follower.released && !hasEnded(follower.state)) return `Task ${id} comes after it.`;

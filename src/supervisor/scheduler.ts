@@ -32,7 +32,8 @@ export class Scheduler {
     const { store, writer, environments } = this.#core;
     this.#stopListening = writer.listen(undefined, (id, task) => {
       if (!task || (task.cleaned && forgeWork(task) === undefined)) environments.forget(id);
-      if (!task) return;
+      // Its driver halts by itself, but is not retired if the task was still owed a visit to its forge.
+      if (!task) return void this.#drivers.delete(id);
       this.#slots.observe(task);
       this.#merges?.observe(task);
       if (isActive(task)) void this.#drive(id);

@@ -33,7 +33,7 @@ export function forgeWork(task: TaskRecord): string | undefined {
   return WORK.flatMap((work) => work(task) ?? []).join(", ") || undefined;
 }
 
-/** A daemon stays for this task, unless only a person can get it further. */
+/** A daemon stays for this task, unless it has ended and only a person can get it further. */
 export function keepsDaemon(task: TaskRecord): boolean {
   const { problem } = forgeOf(task);
   return forgeWork(task) !== undefined && (!problem || task.stage !== "ended" || passesByItself(problem));
