@@ -193,6 +193,16 @@ describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
     await comesTo(client, id, { state: "stopped", reason: "The pull request was closed." });
   });
 
+  test("a pull request that was closed before the killed daemon could record it is not opened again", async () => {
+    const { hosted, cli } = await setUp(host);
+    const opened = killAfter(cli, /\/pulls$/);
+    const { id } = await cli.json("dispatch", "Add a", "--pr", "-y", "--scenario", scriptFile(...FIRST));
+    await opened;
+    await hosted.writer.close(1);
+    expect(await cli.json("wait", id)).toMatchObject({ state: "stopped", pullRequest: { number: 1, state: "closed" } });
+    expect(await hosted.api("GET", "/pulls?state=all")).toHaveLength(1);
+  });
+
   test("a failure of the target, a changed workflow and the last round each wait for a person, who is told", async () => {
     const events = join(scratchFolder(), "events");
     const { hosted, cli, run, saidByBaton, tip } = await setUp(host, { notify: { command: `cat >> ${events}` } });
