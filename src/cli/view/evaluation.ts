@@ -2,7 +2,10 @@
 import type { Attempt, Comparison, Report, Skipped } from "../../evaluation/report.js";
 import { formatDuration } from "../../protocol/duration.js";
 import { costText } from "../../protocol/usage.js";
-import { count, dollars, joined, shortCommit } from "./text.js";
+import { count, dollars, joined, oneLine, shortCommit } from "./text.js";
+
+/** Long names of tests must not crowd out the rest. The JSON has them whole. */
+const MAX_WHY_CHARS = 120;
 
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
 
@@ -39,6 +42,10 @@ export function comparisonText(comparison: Comparison): string {
 }
 
 export const attemptText = ({ why, error, denied }: Attempt): string =>
-  joined(why ?? "solved", why && denied && `${count(denied, "request")} denied`, error && `broke off: ${error}`);
+  joined(
+    oneLine(why ?? "solved", MAX_WHY_CHARS),
+    why && denied && `${count(denied, "request")} denied`,
+    error && `broke off: ${error}`,
+  );
 
 export const skippedText = ({ commit, reason }: Skipped): string => `${shortCommit(commit)} is left out: ${reason}`;
