@@ -15,6 +15,7 @@ const ISSUES = Number(process.env.BATON_CHAOS_ISSUES ?? 3);
 const OPEN_AT_ONCE = 6;
 /** Lives get longer while nothing lands, so that a slow machine gets through too. */
 const LIFE_MS = 4000;
+const STUCK_MS = Number(process.env.STUCK ?? 180_000);
 
 /** By its number, an issue has a ticket, a failing job or a review on its way. */
 const troubleOf = (n: number) => ["ticket", "ci", "review"][n % 3];
@@ -91,6 +92,13 @@ test.runIf(
         kills.watcher++;
       } else if (isDaemonOf(cli.home, pid) && process.kill(pid, "SIGKILL")) kills.daemon++;
     }
+    async function journals() {
+      const open = (await forge.issues("baton")).map(({ number }) => number);
+      const live = (await cli.json("tasks")).filter(({ issue }) => open.includes(issue.number));
+      if (process.env.STUCK) { console.log(open, kills, (await cli.json("tasks")).map(t=>[t.id,t.state,t.issue.number,t.pullRequest?.number])); for (const n of [...open, ...live.map(t=>t.pullRequest.number)]) console.log(n, (await team.api("GET", `/issues/${n}`)).body.slice(-300), (await team.api("GET", `/issues/${n}/timeline`)).map(e=>[e.type,e.ref_action,e.created_at].join(" "))); }
+      const logs = await Promise.all(live.map(async ({ id }) => (await cli.run("log", id)).stdout));
+      return [...logs, ...(await Promise.all(watchers.map(({ until }) => until(""))))].join("\n\n");
+    }
     let over = false;
     let progressAt = Date.now();
     const killing = (async () => {
@@ -103,7 +111,7 @@ test.runIf(
     try {
       for (let acts = 0; (await teamActs()) > 0; acts = did.size) {
         if (did.size > acts) progressAt = Date.now();
-        if (Date.now() - progressAt > 180_000) throw new Error(`Nothing moves:\n${(await cli.run("inbox")).stdout}`);
+        if (Date.now() - progressAt > STUCK_MS) throw new Error(`Nothing moves:\n${await journals()}`);
         await delay(700, undefined, { signal });
       }
     } finally {
