@@ -8,7 +8,7 @@ import type { TaskRecord } from "../protocol/record.js";
 import type { ForgeErrand, Forges } from "../supervisor/deps.js";
 import { KeyedMutex } from "../supervisor/waiting.js";
 import { forgeWork } from "../task/forge-work.js";
-import { askByComment, tellIssue } from "./issue.js";
+import { askByComment, closeIssue, tellIssue } from "./issue.js";
 import { followPullRequest } from "./pull-request.js";
 import { Sessions } from "./session.js";
 import { redactor, Visit } from "./visit.js";
@@ -16,7 +16,7 @@ import { redactor, Visit } from "./visit.js";
 const MAX_PROBLEM_CHARS = 2000;
 
 /** Each does nothing for a task that has no work of its kind. `task/forge-work.ts` says which have. */
-const DUTIES: ((visit: Visit) => Promise<void>)[] = [tellIssue, askByComment, followPullRequest];
+const DUTIES: ((visit: Visit) => Promise<void>)[] = [tellIssue, closeIssue, askByComment, followPullRequest];
 
 function problemOf(error: unknown, { id, spec, forge }: TaskRecord): ForgeProblem {
   const code = error instanceof BatonError ? error.code : undefined;

@@ -8,7 +8,7 @@ import { clipCounted } from "../protocol/clip.js";
 import type { TaskRecord } from "../protocol/record.js";
 import { secretsOf } from "../scenarios/export/export.js";
 import { naming } from "../scenarios/export/places.js";
-import { issueKey, issueNews, lastLookKey, ticketPlaces, ticketWork } from "../task/issue-work.js";
+import { CLOSED, issueKey, issueNews, lastLookKey, owesClosing, ticketPlaces, ticketWork } from "../task/issue-work.js";
 import type { Visit } from "./visit.js";
 
 const MAX_DETAIL_CHARS = 4000;
@@ -39,6 +39,17 @@ export async function tellIssue(visit: Visit): Promise<void> {
     );
     await visit.markDone(issueKey(subject));
   }
+}
+
+export async function closeIssue(visit: Visit): Promise<void> {
+  const { forge, task } = visit;
+  const { spec, pullRequest } = task;
+  if (!spec.issue || !pullRequest || !owesClosing(task)) return;
+  const { number } = spec.issue;
+  // A person may have taken the words out, to keep the issue open.
+  if (forge.finishClosing && new RegExp(`^Closes #${number}\\b`, "m").test((await forge.pull(pullRequest.number)).body))
+    await forge.finishClosing(number, task.createdAt).catch((error: unknown) => unlessDeleted(visit, error));
+  await visit.markDone(CLOSED);
 }
 
 export async function askByComment(visit: Visit): Promise<void> {

@@ -2,6 +2,7 @@
 import type { ForgePull } from "../forge/forge.js";
 import { clip } from "../protocol/clip.js";
 import { pollMs } from "../protocol/forge-setting.js";
+import { mergeableKey } from "../protocol/forge-state.js";
 import { whyPersonMustSee } from "../supervisor/workspaces/unattended-change.js";
 import { rebaseMessage } from "../task/commit-message.js";
 import { objectionToAutomatic } from "../task/decide-merge.js";
@@ -27,7 +28,7 @@ export async function mergeByItself(visit: Visit, pull: ForgePull): Promise<bool
 
   const remote = await visit.remote();
   const { repository } = remote;
-  const checked = `mergeable ${head}`;
+  const checked = mergeableKey(head);
   if (!isDone(task, checked) || !task.result?.ok || pull.target !== spec.target || objectionToAutomatic(task)) {
     const [onto = task.base] = await remote.tips(pull.target);
     const why =

@@ -137,4 +137,9 @@ export interface Forge {
   issues(label: string): Promise<ForgeIssue[]>;
   /** Undefined if the issue lacks the label, or the forge has not recorded who set it. */
   labelling(number: number, label: string): Promise<Labelling | undefined>;
+  /**
+   * Only on a forge that leaves an issue open if the caller of `merge` dies before the reply. It closes the issue, unless
+   * that was done since that time.
+   */
+  finishClosing?(number: number, since: number): Promise<void>;
 }

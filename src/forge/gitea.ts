@@ -154,6 +154,13 @@ export function gitea(access: ForgeAccess, env: Environment): Forge {
       await rest.call("POST", `/issues/${number}/comments`, created, { body });
     },
     issues: (label) => labelledIssues(rest, label, { type: "issues" }),
+    async finishClosing(number, since) {
+      if ((await rest.call("GET", `/issues/${number}`, restIssue)).state !== "open") return;
+      const events = await rest.list(`/issues/${number}/timeline`, listOf(event));
+      if (events.some(({ type, created_at }) => type === "close" && created_at >= since)) return;
+      // 412: it depends on issues that are open, so the merge would not have closed it either.
+      await rest.call("PATCH", `/issues/${number}`, restIssue, { state: "closed" }).catch(refusedWith(412));
+    },
     async labelling(number, label) {
       const found = await rest.call("GET", `/issues/${number}`, restIssue);
       const issue = toIssue(found);

@@ -47,3 +47,6 @@ export interface ForgeState {
   held?: { reason: string; seq?: number; byCi?: boolean };
   problem?: ForgeProblem;
 }
+
+/** Done once baton has found that this commit may merge by itself, and so before it asks the forge to merge it. */
+export const mergeableKey = (commit: string): string => `mergeable ${commit}`;

@@ -1,4 +1,5 @@
 // What a task has to say on its issue, and whether its tickets are to be comments.
+import { mergeableKey } from "../protocol/forge-state.js";
 import { cameToNothing } from "../protocol/issue.js";
 import type { TaskRecord } from "../protocol/record.js";
 import { pendingTickets } from "./tickets.js";
@@ -72,9 +73,17 @@ export function issueNews(task: TaskRecord): IssueNews[] {
   return [began, latest].flatMap((news) => (news && !isDone(task, issueKey(news.subject)) ? [news] : []));
 }
 
+export const CLOSED = issueKey("closed");
+
+/** baton asked for the merge, and has not made sure that this closed the issue. */
+export function owesClosing(task: TaskRecord): boolean {
+  if (!task.spec.issue || task.pullRequest?.state !== "merged") return false;
+  return isDone(task, mergeableKey(task.forge?.pushed?.commit ?? "")) && !isDone(task, CLOSED);
+}
+
 export function issueWork(task: TaskRecord): string | undefined {
   const latest = issueNews(task).at(-1);
-  return latest && issueKey(latest.subject);
+  return owesClosing(task) ? CLOSED : latest && issueKey(latest.subject);
 }
 
 /** Its pull request, which gets its tickets, comes last. */

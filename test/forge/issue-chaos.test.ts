@@ -15,7 +15,7 @@ const ISSUES = Number(process.env.BATON_CHAOS_ISSUES ?? 3);
 const OPEN_AT_ONCE = 6;
 /** Lives get longer while nothing lands, so that a slow machine gets through too. */
 const LIFE_MS = 4000;
-const STUCK_MS = Number(process.env.STUCK ?? 180_000);
+const STUCK_MS = 120_000;
 
 /** By its number, an issue has a ticket, a failing job or a review on its way. */
 const troubleOf = (n: number) => ["ticket", "ci", "review"][n % 3];
@@ -52,10 +52,14 @@ test.runIf(
     const watch = () => cli.start("watch", "--scenario", scenario, "--check", "test -d .");
 
     const issues: number[] = [];
+    let landed = 0;
+    let progressAt = Date.now();
     const did = new Set<string>();
     const once = async (key: string, act: () => Promise<unknown>) => {
-      if (!did.has(key)) await act();
+      if (did.has(key)) return;
+      await act();
       did.add(key);
+      progressAt = Date.now();
     };
     /** Labels issues, answers tickets, runs CI and reviews. Gives the number of issues that are open. */
     async function teamActs() {
@@ -78,6 +82,11 @@ test.runIf(
             );
         });
       }
+      if (issues.length - open.length > landed) {
+        landed = issues.length - open.length;
+        progressAt = Date.now();
+        console.log(`${landed} of ${ISSUES} have landed`);
+      }
       return open.length;
     }
 
@@ -95,12 +104,10 @@ test.runIf(
     async function journals() {
       const open = (await forge.issues("baton")).map(({ number }) => number);
       const live = (await cli.json("tasks")).filter(({ issue }) => open.includes(issue.number));
-      if (process.env.STUCK) { console.log(open, kills, (await cli.json("tasks")).map(t=>[t.id,t.state,t.issue.number,t.pullRequest?.number])); for (const n of [...open, ...live.map(t=>t.pullRequest.number)]) console.log(n, (await team.api("GET", `/issues/${n}`)).body.slice(-300), (await team.api("GET", `/issues/${n}/timeline`)).map(e=>[e.type,e.ref_action,e.created_at].join(" "))); }
       const logs = await Promise.all(live.map(async ({ id }) => (await cli.run("log", id)).stdout));
       return [...logs, ...(await Promise.all(watchers.map(({ until }) => until(""))))].join("\n\n");
     }
     let over = false;
-    let progressAt = Date.now();
     const killing = (async () => {
       while (!over && !signal.aborted) {
         await delay(Math.random() * (LIFE_MS + (Date.now() - progressAt) / 4));
@@ -109,8 +116,7 @@ test.runIf(
     })();
     const startedAt = Date.now();
     try {
-      for (let acts = 0; (await teamActs()) > 0; acts = did.size) {
-        if (did.size > acts) progressAt = Date.now();
+      while ((await teamActs()) > 0) {
         if (Date.now() - progressAt > STUCK_MS) throw new Error(`Nothing moves:\n${await journals()}`);
         await delay(700, undefined, { signal });
       }
