@@ -47,7 +47,7 @@ export interface SupervisorOptions extends ListenOptions {
   defaultExecutor?: string;
   /** For tasks that name no model: a scenario, or the path of its file. */
   scenario?: string | Scenario;
-  /** Closes by itself after this long with no running task and no open ticket. */
+  /** Closes by itself after this long with no running task, open ticket or followed pull request. */
   idleExitMs?: number;
   /** A Postgres address. The daemon is then a fleet's API server, and workers run the tasks. */
   databaseUrl?: string;

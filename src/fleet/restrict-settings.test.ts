@@ -8,6 +8,7 @@ const THEIRS = "https://elsewhere.example.com";
 const settings = (change) => ({ ...defaultSettings(), ...change });
 const workspace = (env) => ({ workspace: { copy: [], env } });
 const docs = { url: OURS, headers: { authorization: "${HOOK}" } };
+const forge = { url: OURS, token: "${HOOK}" };
 const gateway = { providers: { anthropic: { baseUrl: OURS, headers: { "x-team": "${HOOK}" } } } };
 
 test.each([
@@ -37,6 +38,8 @@ test.each([
     workspace({ K: "${OPENAI_API_KEY}" }),
     [],
   ],
+  ["a forge that names no token", { forge: {} }, { forge }, ["HOOK"]],
+  ["the worker's own forge", { forge }, { forge }, []],
 ])("what is withheld for %s", (_, task, own, withheld) => {
   const { env } = restrictSettings(settings(task), settings(own), ENV);
 

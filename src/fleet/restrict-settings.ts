@@ -1,7 +1,14 @@
 // A task's settings come from someone else's machine. This stops them from sending a worker's keys and variables elsewhere.
 
 import { isDeepStrictEqual } from "node:util";
-import { CLOUDS, type Environment, KEY_VARIABLES, referredVariables } from "../protocol/environment.js";
+import {
+  CLOUDS,
+  type Environment,
+  FORGE_TOKEN_VARIABLES,
+  KEY_VARIABLES,
+  referredVariables,
+  withoutForgeTokens,
+} from "../protocol/environment.js";
 import { ALL_SETTINGS, mapSettings, type ProviderSettings, type Settings } from "../protocol/settings.js";
 
 /** Variables that hold no secret and that `workspace.env` often refers to. */
@@ -42,6 +49,14 @@ function foreignIn<T>(task: Record<string, T>, own: Record<string, T>): [string,
 function ownProviders({ providers, model, baseUrl }: Settings): Record<string, ProviderSettings> {
   const provider = providerOf(model);
   return baseUrl === undefined ? providers : { ...providers, [provider]: { ...entryOf(providers, provider), baseUrl } };
+}
+
+/** A task hides only the usual tokens and the one that it names, so the worker's own is taken out here. */
+function withoutOwnToken({ forge, workspace }: Settings, own: Settings, env: Environment): Environment {
+  if (!forge) return env;
+  const kept = withoutForgeTokens(env, own.forge);
+  const needed = [...FORGE_TOKEN_VARIABLES, ...referredVariables([forge.token, workspace.env])];
+  return Object.fromEntries(Object.entries(env).filter(([name]) => name in kept || needed.includes(name)));
 }
 
 /**
@@ -85,7 +100,9 @@ export function restrictSettings(given: Settings, own: Settings, workerEnv: Envi
       model: given.model ?? (takesOwnModel ? own.model : undefined),
       providers: offered,
     },
-    env: Object.fromEntries(Object.entries(workerEnv).filter(([name]) => !withheld.includes(name))),
+    env: Object.fromEntries(
+      Object.entries(withoutOwnToken(given, own, workerEnv)).filter(([name]) => !withheld.includes(name)),
+    ),
     withheld,
     redirect:
       given.baseUrl !== undefined && distrusted.has(providerOf(given.model))

@@ -3,26 +3,49 @@ import { byBaton } from "../forge/comments.js";
 import type { CiJob, ReviewComment } from "../forge/forge.js";
 import { failsTheSameWay, jobName, usefulEnd } from "../task/ci-log.js";
 import { type FailedJob, jobKey, type Remark, remarkKey } from "../task/forge-feedback.js";
-import { isDone } from "../task/forge-work.js";
+import { forgeOf, isDone } from "../task/forge-work.js";
 import type { Visit } from "./visit.js";
 
 const MAX_JOBS_IN_ROUND = 20;
 const MAX_LOGS_IN_ROUND = 5;
 const MAX_REMARKS_IN_ROUND = 100;
+const MAX_STRANGERS_NOTED = 20;
 const COMMAND = /^\s*\/baton\b/;
 
 export async function allComments({ forge }: Visit, number: number): Promise<ReviewComment[]> {
   return [...(await forge.reviews(number)), ...(await forge.comments(number))];
 }
 
-export async function newRemarks(visit: Visit, number: number): Promise<Remark[]> {
+/** A colleague whom the forge does not vouch for would otherwise go unheard with no trace. */
+async function noteStranger(visit: Visit, login: string): Promise<void> {
+  const { task } = visit;
+  const noted = forgeOf(task).done.filter((key) => key.startsWith("stranger "));
+  if (!login || noted.includes(`stranger ${login}`) || noted.length >= MAX_STRANGERS_NOTED) return;
+  const fix = `To change that, add them to forge.trusted and run "baton pr ${task.id}".`;
+  await visit.markDone(
+    `stranger ${login}`,
+    `${login} is not trusted, so their comments do not reach the agent. ${fix}`,
+  );
+}
+
+/** A trusted person's request for changes that they have not taken back. */
+export async function openRequest(visit: Visit, comments: ReviewComment[]): Promise<ReviewComment | undefined> {
+  const verdicts = comments.filter(({ verdict }) => verdict && verdict !== "commented");
+  for (const last of new Map(verdicts.map((review) => [review.author, review])).values())
+    if (last.verdict === "changes_requested" && !last.dismissed && (await visit.trusts(last.author))) return last;
+  return undefined;
+}
+
+export async function newRemarks(visit: Visit, comments: ReviewComment[]): Promise<Remark[]> {
   const { task, redact } = visit;
   const remarks: Remark[] = [];
-  for (const comment of (await allComments(visit, number)).sort((a, b) => a.createdAt - b.createdAt)) {
+  for (const comment of [...comments].sort((a, b) => a.createdAt - b.createdAt)) {
     const { id, author, body, path, line, diff, verdict } = comment;
     const asksNothing = body.trim() === "" || verdict === "approved" || byBaton(comment) || COMMAND.test(body);
-    if (asksNothing || isDone(task, remarkKey(comment)) || !(await visit.trusts(author))) continue;
-    remarks.push({ id, author, path, line, body: redact(body), diff: diff && redact(diff) });
+    if (asksNothing || isDone(task, remarkKey(comment))) continue;
+    if (await visit.trusts(author))
+      remarks.push({ id, author, path, line, body: redact(body), diff: diff && redact(diff) });
+    else await noteStranger(visit, author);
     if (remarks.length === MAX_REMARKS_IN_ROUND) break;
   }
   return remarks;

@@ -8,12 +8,18 @@ import { rebaseMessage } from "../task/commit-message.js";
 import { objectionToAutomatic } from "../task/decide-merge.js";
 import { forgeOf, isDone } from "../task/forge-work.js";
 import { isAncestor } from "../workspace/refs.js";
+import { allComments, newRemarks, openRequest } from "./feedback.js";
 import type { Visit } from "./visit.js";
 
 /** A commit on which no job has reported may simply be new to CI. */
 const POLLS_FOR_CI_TO_START = 2;
 const MAX_REFUSAL_CHARS = 300;
 const BEHIND = /\bbehind\b|out.of.date|not up.to.date/i;
+
+async function waits(visit: Visit, key: string, why: string): Promise<false> {
+  await visit.markDone(key, why);
+  return false;
+}
 
 /** Says whether it was merged. */
 export async function mergeByItself(visit: Visit, pull: ForgePull): Promise<boolean> {
@@ -25,6 +31,12 @@ export async function mergeByItself(visit: Visit, pull: ForgePull): Promise<bool
   const key = `no merge ${head}`;
   if (merge.auto === "never" || isDone(task, key) || forgeOf(task).held) return false;
   if (pull.draft || !(ci === "success" || (ci === "none" && hasWaited))) return false;
+  if (ci === "none" && forgeOf(task).hasCi)
+    return waits(
+      visit,
+      `silent ${head}`,
+      "CI reported on an earlier commit, so it does not merge by itself until CI passes this one.",
+    );
 
   const remote = await visit.remote();
   const { repository } = remote;
@@ -42,6 +54,17 @@ export async function mergeByItself(visit: Visit, pull: ForgePull): Promise<bool
     }
     await visit.markDone(checked);
   }
+
+  // Read last, because the checks above take time.
+  const comments = await allComments(visit, pull.number);
+  if ((await newRemarks(visit, comments)).length > 0) return false;
+  const request = await openRequest(visit, comments);
+  if (request)
+    return waits(
+      visit,
+      `request ${request.id}`,
+      `${request.author} requested changes, so it does not merge by itself until they approve, or that review is dismissed.`,
+    );
 
   await visit.refresh();
   if (visit.task.stage !== "idle" || visit.task.head !== head) return false;

@@ -4,8 +4,9 @@ import type { ForgePull } from "../forge/forge.js";
 import { ForgeError } from "../forge/forge-error.js";
 import { markdownLines } from "../forge/markdown.js";
 import { proofStatus } from "../forge/proof-status.js";
-import { objectionToPush, planPush } from "../forge/publish.js";
+import { activeCommits, droppedCommit, objectionToPush, planPush } from "../forge/publish.js";
 import { PushRefused, templateAt } from "../forge/remote.js";
+import { shortCommit } from "../protocol/describe-entry.js";
 import type { PublishRequest } from "../protocol/forge-state.js";
 import { inert } from "../protocol/inert.js";
 import { whyPersonMustSee } from "../supervisor/workspaces/unattended-change.js";
@@ -71,6 +72,10 @@ async function pushAndDescribe(
   const range = { repository, onto, head: commit, published: existing && tip };
   const unseen = auto && (await whyPersonMustSee(task, range, visit.env));
   if (unseen) return notPushed(task, unseen);
+  const dropped = auto && (await droppedCommit(task, remote, plan));
+  if (dropped) return notPushed(task, `it holds ${shortCommit(dropped)}, which someone took off the branch`);
+  const commits = await activeCommits(task, remote, plan);
+  if (commits.length > 0) return visit.report({ type: "forge_reword", head: commit, commits }).then(() => undefined);
 
   await visit.refresh();
   if (forgeOf(visit.task).due?.commit !== commit) return undefined;

@@ -53,7 +53,8 @@ async function answer(visit: Visit, number: number): Promise<void> {
   for (const [index, id] of unanswered.ids.entries()) {
     const asked = comments.find((comment) => comment.id === id);
     if (!asked) continue;
-    const text = `In answer to ${asked.url}:\n\n${answerText(visit.task, index + 1)}`;
+    // It is posted under the name of the token's owner, who did not write it.
+    const text = `From baton, in answer to ${asked.url}:\n\n${answerText(visit.task, index + 1)}`;
     await visit.say(number, `answer ${id}`, text, asked.path ? asked : undefined);
   }
   await visit.report({ type: "forge_answered" });
@@ -81,7 +82,7 @@ async function startRound(visit: Visit, pull: ForgePull, tip: string, jobs: CiJo
   // CI says nothing of work that is not pushed.
   const failed = tip === head ? jobs.filter(({ state }) => state === "failure") : [];
   const { own, inherited } = await newFailures(visit, failed, whyNoRound(visit.task) === undefined);
-  const remarks = await newRemarks(visit, pull.number);
+  const remarks = await newRemarks(visit, await allComments(visit, pull.number));
   if (own.length > 0 || remarks.length > 0) {
     await give({ kind: "fix", jobs: own, remarks });
     return true;

@@ -70,6 +70,8 @@ export interface ForgeComment {
 /** What a submitted review says as a whole (`verdict`; its body may be empty), or on a line (`path`). */
 export interface ReviewComment extends Omit<ForgeComment, "edited"> {
   verdict?: "approved" | "changes_requested" | "commented";
+  /** The verdict no longer holds. */
+  dismissed?: boolean;
   path?: string;
   /** Undefined if it is about the whole file. */
   line?: number;

@@ -50,6 +50,7 @@ const review = z.object({
   html_url: text,
   submitted_at: time,
   comments_count: z.int(),
+  dismissed: z.boolean(),
 });
 // One of the two is 0: they are lines of the new file and of the old.
 const lineComment = restComment.extend({
@@ -69,11 +70,12 @@ const event = z.object({
 async function reviews(rest: Rest, number: number): Promise<ReviewComment[]> {
   const found: ReviewComment[] = [];
   for (const each of await rest.list(`/pulls/${number}/reviews`, listOf(review))) {
-    const { id, user: author, body, html_url: url, submitted_at: createdAt } = each;
+    const { id, user: author, body, html_url: url, submitted_at: createdAt, dismissed } = each;
     const verdict = VERDICTS[each.state];
     if (!verdict) continue;
     // One that is dismissed counts too, because its author's next review dismisses it.
-    if (body || verdict !== "commented") found.push({ id: `review-${id}`, author, body, url, createdAt, verdict });
+    if (body || verdict !== "commented")
+      found.push({ id: `review-${id}`, author, body, url, createdAt, verdict, dismissed });
     if (each.comments_count === 0) continue;
     const lines = await rest.call("GET", `/pulls/${number}/reviews/${id}/comments`, listOf(lineComment));
     for (const comment of lines.sort((a, b) => a.id - b.id)) {

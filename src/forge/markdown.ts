@@ -4,12 +4,15 @@ import { count, shortCommit } from "../protocol/describe-entry.js";
 import { findingText, gradeMeaning } from "../protocol/describe-proof.js";
 import { agentLabel, checkOutcome, checkPassed, cost, goalDepth, joined, tokens } from "../protocol/describe-task.js";
 import type { Proof } from "../protocol/proof.js";
+import { withoutReplies } from "../protocol/replies.js";
 import { flatText, linesOf } from "../protocol/safe-text.js";
 import { type CheckResult, earlierSummaries, type FileChange, type Task } from "../protocol/task.js";
 import type { Goal } from "../protocol/team.js";
 
 const CHECK_OUTPUT_LINES = 40;
 const MAX_FILES_LISTED = 100;
+/** "Done." and a heading such as "## Summary" are none. */
+const TITLE = /^([^#\n]{20,})(?:\n|$)/;
 
 export function markdownLines(task: Task, files: FileChange[]): string[] {
   const { result, unattended } = task;
@@ -58,10 +61,11 @@ function proofItems(proof: Proof): string[] {
   ];
 }
 
-/** The last turn may only have fixed a check or a conflict, so the earlier ones speak too. */
-function summaryLines({ turns }: Task, last: string): string[] {
-  const said = new Set([...earlierSummaries(turns), last].filter(Boolean));
-  return [...said].flatMap((text, index) => [...(index > 0 ? ["", "**Then:**", ""] : []), ...prose(text)]);
+/** The last turn may only have fixed a check or a conflict, so the earlier ones speak too, unless a later one has the same title. */
+function summaryLines({ turns, pullRequest }: Task, last: string): string[] {
+  const all = [...earlierSummaries(turns), last].map(pullRequest ? withoutReplies : String).filter(Boolean);
+  const said = new Map(all.map((text) => [TITLE.exec(text)?.[1] ?? text, text]));
+  return [...said.values()].flatMap((text, index) => [...(index > 0 ? ["", "**Then:**", ""] : []), ...prose(text)]);
 }
 
 function section(title: string, lines: string[]): string[] {

@@ -1,5 +1,6 @@
 // What a push of a task's branch would do. It publishes only the task's own commits, and replaces only its own turns.
 import { shortCommit } from "../protocol/describe-entry.js";
+import { pushedKey } from "../protocol/forge-state.js";
 import { isInert } from "../protocol/inert.js";
 import type { TaskRecord } from "../protocol/record.js";
 import { git } from "../workspace/git.js";
@@ -16,11 +17,15 @@ export interface PushPlan {
   theirs?: { commit: string; onto: string };
 }
 
+/** A turn that changed nothing ends on the commit that it began with, which a person may have pushed. */
+function isTurn({ turns, forge }: TaskRecord, commit: string): boolean {
+  return turns.some((turn) => turn.commit === commit) && !forge?.done.includes(pushedKey(commit));
+}
+
 async function isTheirs(task: TaskRecord, repository: string, tip: string, onto: string): Promise<boolean> {
-  const isTurn = (commit: string): boolean => task.turns.some((turn) => turn.commit === commit);
   const pushed = task.forge?.pushed?.commit;
   if (tip === task.head) return false;
-  if (!(await commitsOnlyIn(repository, tip, task.head, onto)).every(isTurn)) return true;
+  if (!(await commitsOnlyIn(repository, tip, task.head, onto)).every((commit) => isTurn(task, commit))) return true;
   // Someone took commits off, which a push would put back.
   return pushed !== undefined && pushed !== tip && (await isAncestor(repository, tip, pushed));
 }
@@ -35,30 +40,49 @@ export async function planPush(task: TaskRecord, remote: Remote): Promise<PushPl
   return { onto, tip, theirs: { commit: tip, onto: base } };
 }
 
-/** The first of the commits whose message a forge would act on. */
-async function activeCommit(repository: string, commits: string[]): Promise<string | undefined> {
-  if (commits.length === 0) return undefined;
+const unpushed = (
+  { head }: TaskRecord,
+  { repository }: Remote,
+  { onto = head, tip = onto }: PushPlan,
+): Promise<string[]> => commitsOnlyIn(repository, head, onto, tip);
+
+/** The commits of the push whose messages a forge would act on. */
+export async function activeCommits(task: TaskRecord, remote: Remote, plan: PushPlan): Promise<string[]> {
+  const commits = await unpushed(task, remote, plan);
+  if (commits.length === 0) return [];
   const args = ["log", "--no-walk", "--stdin", "--no-show-signature", "-z", "--format=%H%n%B"];
-  const { text } = await git(repository, args, { input: commits.join("\n") });
-  return text
-    .split("\0")
-    .find((commit) => !isInert(commit))
-    ?.split("\n")[0];
+  const { text } = await git(remote.repository, args, { input: commits.join("\n") });
+  return text.split("\0").flatMap((commit) => (isInert(commit) ? [] : commit.split("\n", 1)));
+}
+
+/** A commit of the push that the branch once held, and that someone took off it. */
+export async function droppedCommit(task: TaskRecord, remote: Remote, plan: PushPlan): Promise<string | undefined> {
+  const { replaced = [] } = task.forge ?? {};
+  if (replaced.length === 0) return undefined;
+  // A worker's clone may never have had them.
+  const args = ["rev-list", "--ignore-missing", ...replaced, "--not", plan.onto ?? task.base, "--"];
+  const { text: former } = await git(remote.repository, args);
+  return (await unpushed(task, remote, plan)).find((commit) => former.includes(commit));
+}
+
+function lackingBase({ id, spec }: TaskRecord, there: string): string {
+  const fix =
+    spec.after === undefined
+      ? `Push or merge those first, then run "baton pr ${id}".`
+      : `Once task ${spec.after} is merged there, run "baton sync ${id} --onto ${there}" and "baton pr ${id}".`;
+  return `Task ${id} builds on commits that ${there} lacks, and would publish them. ${fix}`;
 }
 
 /** Why nobody may push the task's last commit, with the fix. */
-export async function objectionToPush(
-  task: TaskRecord,
-  { repository }: Remote,
-  { onto, tip, theirs }: PushPlan,
-): Promise<string | undefined> {
+export async function objectionToPush(task: TaskRecord, source: Remote, plan: PushPlan): Promise<string | undefined> {
+  const { repository } = source;
+  const { onto, tip, theirs } = plan;
   const { id, head, base, branch, spec } = task;
   const { remote, workspace } = spec.settings;
   const there = `${remote}/${spec.target}`;
   if (!onto) return `There is no ${there}. Push it, or use "baton retarget ${id}".`;
   const known = task.pullRequest && tip ? [onto, tip] : [onto];
-  if ((await commitsOnlyIn(repository, base, ...known)).length > 0)
-    return `Task ${id} builds on commits that ${there} lacks, and would publish them. Push or merge those first.`;
+  if ((await commitsOnlyIn(repository, base, ...known)).length > 0) return lackingBase(task, there);
   if (!task.pullRequest && (await isAncestor(repository, head, onto)))
     return `Task ${id} has no commit that ${there} lacks.`;
   if (theirs) {
@@ -68,7 +92,8 @@ export async function objectionToPush(
   const range = { repository, onto, head };
   const [secret] = workspace.copy.length > 0 ? await pathsTouched(range, workspace.copy) : [];
   if (secret) return `A commit of task ${id} holds ${secret}, which workspace.copy names. Take it out of the history.`;
-  const active = await activeCommit(repository, await commitsOnlyIn(repository, head, onto, tip ?? onto));
+  // A turn's message is reworded. Any other may be a person's own.
+  const active = (await activeCommits(task, source, plan)).find((commit) => !isTurn(task, commit));
   if (!active) return undefined;
   const from = shortCommit(tip && (await isAncestor(repository, base, tip)) ? tip : base);
   const fix = `To commit its work afresh, run "baton exec ${id} -- git reset --soft ${from}" and "baton verify ${id}".`;

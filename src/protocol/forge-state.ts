@@ -19,6 +19,9 @@ export interface ForgeProblem {
 
 export const passesByItself = ({ kind }: ForgeProblem): boolean => kind === "rate_limit" || kind === "outage";
 
+/** Recorded when a commit that a person pushed is taken in. */
+export const pushedKey = (commit: string): string => `pushed ${commit}`;
+
 /** Commits that people pushed to the task's branch. */
 export interface TheirPush {
   commit: string;
@@ -39,6 +42,10 @@ export interface ForgeState {
   settings?: PublishRequest["settings"];
   /** The branch in the remote, as the task last pushed it or took it in. */
   pushed?: { commit: string; at: number };
+  /** What it held before each time that people moved it. */
+  replaced?: string[];
+  /** CI has reported on the pull request, so its silence means that it has yet to. */
+  hasCi?: boolean;
   /** Only doubts made the pull request a draft. */
   drafted?: boolean;
   /** The comments that the agent was given after that many turns and at that commit, in the order in which it got them. */

@@ -69,9 +69,16 @@ export type EntryBody =
   | { type: "rewound"; turn: number }
   | { type: "retargeted"; by: string; repository: string; target: string }
   | { type: "verify_requested"; by: string }
-  /** With `agent` false, conflicts and failed checks are reported instead of given to the agent. With `theirs`, that is merged, and `onto` becomes the base. */
-  | { type: "sync_requested"; by: string; onto?: string; agent: boolean; theirs?: TheirPush }
-  | { type: "synced"; base: string; conflicts: string[]; unmarked?: UnmarkedConflict[] }
+  /** With `agent` false, conflicts and failed checks are reported instead of given to the agent. With `theirs`, that is merged, and `onto` becomes the base. With `reword`, those commits only get messages that a forge does not act on. */
+  | { type: "sync_requested"; by: string; onto?: string; agent: boolean; theirs?: TheirPush; reword?: string[] }
+  /** `copies` has the commit that stands for each one that was reworded. */
+  | {
+      type: "synced";
+      base: string;
+      conflicts: string[];
+      unmarked?: UnmarkedConflict[];
+      copies?: Record<string, string>;
+    }
   /** `turn` is absent for hand edits and merges. `files` is the change against the base, which is `backOn` if a merge was abandoned. */
   | {
       type: "committed";

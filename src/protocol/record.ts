@@ -61,7 +61,15 @@ export type Purpose =
   | { type: "turn" }
   | { type: "verify" }
   | { type: "continue"; text: string; by: string; fromTurn?: number; images?: ImageContent[] }
-  | { type: "sync"; agent: boolean; onto?: string; byForge?: boolean; theirs?: TheirPush; merged: boolean };
+  | {
+      type: "sync";
+      agent: boolean;
+      onto?: string;
+      byForge?: boolean;
+      theirs?: TheirPush;
+      reword?: string[];
+      merged: boolean;
+    };
 
 export interface Rewording {
   refused: string;

@@ -131,10 +131,16 @@ export class Supervisor {
     const { seq } = await this.#write(taskId, { ...request, type: "publish" }, env);
     // It may first have to take in, and check, what people have pushed.
     const task = await this.core.feed.until(taskId, (now) => now.seq >= seq && needsSomeone(view(now)), signal);
+    let wasReworded = false;
     for await (const entry of this.core.writer.entries(taskId, seq, task.seq)) {
+      if (entry.type === "synced") wasReworded = entry.copies !== undefined;
+      else if (entry.type === "continued") wasReworded = false;
       if (entry.type === "published")
         return { task: view(task), opened: entry.opened === true, notes: entry.notes ?? [] };
     }
+    // The files are still those that the person asked to publish.
+    if (wasReworded && task.state === "waiting_review" && !forgeOf(task).due)
+      return this.publish(taskId, request, signal, env);
     throw new BatonError(forgeOf(task).due ? "unreachable" : "refused", whyNotPublished(task));
   }
 

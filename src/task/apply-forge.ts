@@ -1,6 +1,6 @@
 // How entries change what a task knows of its forge.
 import { isPerson } from "../protocol/actors.js";
-import type { ForgeState } from "../protocol/forge-state.js";
+import type { ForgeState, TheirPush } from "../protocol/forge-state.js";
 import type { Entry, EntryOf } from "../protocol/journal.js";
 import type { TaskRecord } from "../protocol/record.js";
 import { forgeOf } from "./forge-work.js";
@@ -25,6 +25,11 @@ function applyPush(task: TaskRecord, commit: string, at: number): void {
   if (forgeOf(task).pushed?.commit !== commit) change(task, { pushed: { commit, at } });
 }
 
+function applyTheirPush(task: TaskRecord, { commit, replaces }: TheirPush, at: number): void {
+  if (replaces) change(task, { replaced: [...new Set([...(forgeOf(task).replaced ?? []), replaces])] });
+  applyPush(task, commit, at);
+}
+
 /** Changes `task`, which is the caller's own shallow copy. Returns the entry's type if it has no case here. */
 export function applyToForge(task: TaskRecord, entry: Entry) {
   const { due, held, rounds } = forgeOf(task);
@@ -39,6 +44,7 @@ export function applyToForge(task: TaskRecord, entry: Entry) {
       break;
     case "pull_request":
       task.pullRequest = entry.pullRequest;
+      if (entry.pullRequest.ci !== "none") change(task, { hasCi: true });
       if (held?.byCi && entry.pullRequest.ci !== "failure") change(task, { held: undefined });
       break;
     case "forge_round":
@@ -66,7 +72,7 @@ export function applyToForge(task: TaskRecord, entry: Entry) {
     case "sync_requested":
       if (!task.forge) break;
       change(task, { due: undefined, held: undefined, rounds: isPerson(entry.by) ? 0 : rounds });
-      if (entry.type === "sync_requested" && entry.theirs) applyPush(task, entry.theirs.commit, entry.at);
+      if (entry.type === "sync_requested" && entry.theirs) applyTheirPush(task, entry.theirs, entry.at);
       break;
     case "merge_queued":
     case "accepted":

@@ -169,6 +169,7 @@ export function applyToRound(task: TaskRecord, entry: Entry) {
         onto: entry.onto,
         byForge: entry.by === "forge" || undefined,
         theirs: entry.theirs,
+        reword: entry.reword,
         merged: false,
       });
       break;
@@ -177,6 +178,8 @@ export function applyToRound(task: TaskRecord, entry: Entry) {
       if (task.purpose.type === "sync" && entry.base !== task.base)
         task.syncedElsewhere = (task.purpose.agent && task.purpose.onto !== undefined) || undefined;
       task.base = entry.base;
+      if (entry.copies)
+        task.turns = task.turns.map((turn) => ({ ...turn, commit: entry.copies?.[turn.commit] ?? turn.commit }));
       task.conflicts = entry.conflicts;
       task.unmarked = entry.unmarked;
       if (task.purpose.type === "sync") task.purpose = { ...task.purpose, merged: true };

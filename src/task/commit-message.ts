@@ -1,8 +1,8 @@
 import { clip, startOf } from "../protocol/clip.js";
 import { inert } from "../protocol/inert.js";
 import type { QueuedMerge, Rewording, TaskRecord } from "../protocol/record.js";
+import { withoutReplies } from "../protocol/replies.js";
 import { earlierSummaries } from "../protocol/task.js";
-import { withoutReplies } from "./replies.js";
 
 const MAX_SUBJECT_CHARS = 72;
 /** For a line that was written as a subject. Some logs have long ones. */

@@ -111,6 +111,13 @@ test("at the budget no round starts, but a person's push is still taken in, with
   expect(it.task.purpose).toMatchObject({ type: "sync", agent: false, theirs: { commit: "p", replaces: "a" } });
 });
 
+test("a round that gives up with no change does not claim that work is unpushed", () => {
+  const it = opened();
+  it.feedback(job("lint"));
+  it.turn("a", PROVEN, { ok: false, gaveUp: true });
+  expect(it.task.forge.held.reason).toMatch(/^Task t1 waits for a person, because its agent gave up/);
+});
+
 test("news of a commit that the task has left behind counts for nothing", () => {
   const it = opened();
   expect(it.forge({ type: "forge_feedback", head: "older", feedback: job("lint") })).toEqual([]);

@@ -100,6 +100,8 @@ export function decideForge(task: TaskRecord, report: ForgeReport): EntryBody[] 
     default: {
       // The rest speaks of a result, which a person may have replaced meanwhile.
       if (task.stage !== "idle" || task.queued || task.head !== report.head) return [];
+      if (report.type === "forge_reword")
+        return [{ type: "sync_requested", by, agent: false, onto: task.base, reword: report.commits }];
       if (report.type === "forge_feedback")
         return due && report.feedback.kind !== "pushed" ? [] : decideRound(task, report.feedback);
       const { head: _, ...held } = report;

@@ -16,7 +16,9 @@ export function decidePublishing(task: TaskRecord, request: Omit<PublishRequest,
   return [{ ...request, type: "publish_requested", commit: task.head }];
 }
 
-export function notPushed({ id, pullRequest }: TaskRecord, why: string): string {
+export function notPushed({ id, head, pullRequest, forge }: TaskRecord, why: string): string {
+  if (head === forge?.pushed?.commit)
+    return `Task ${id} waits for a person, because ${why}. "baton continue ${id} TEXT" lets it go on.`;
   const what = pullRequest ? `The last work of task ${id} is not pushed` : `Task ${id} gets no pull request`;
   return `${what} by itself, because ${why}. Review it, then run "baton pr ${id}" or "baton continue ${id} TEXT".`;
 }

@@ -1,10 +1,11 @@
 // What a pull request has for the agent, and what the agent has for the pull request.
 import { clip, clipCounted } from "../protocol/clip.js";
 import { shortCommit } from "../protocol/describe-entry.js";
+import { pushedKey } from "../protocol/forge-state.js";
 import type { TaskRecord } from "../protocol/record.js";
+import { replyIn } from "../protocol/replies.js";
 import { forgeOf } from "./forge-work.js";
 import { wayOut } from "./instructions.js";
-import { replyIn } from "./replies.js";
 
 const MAX_REMARK_CHARS = 20_000;
 const MAX_LABEL_CHARS = 500;
@@ -38,7 +39,7 @@ export const jobKey = (commit: string, { name }: Pick<FailedJob, "name">): strin
 export const remarkKey = ({ id }: Pick<Remark, "id">): string => `comment ${id}`;
 
 export function keysOf(feedback: Feedback, head: string): string[] {
-  if (feedback.kind === "pushed") return [`pushed ${feedback.commit}`];
+  if (feedback.kind === "pushed") return [pushedKey(feedback.commit)];
   if (feedback.kind === "conflict") return [`conflict ${head} ${feedback.onto}`];
   return [...feedback.jobs.map((job) => jobKey(head, job)), ...feedback.remarks.map(remarkKey)];
 }

@@ -32,6 +32,7 @@ export type ForgeReport =
   | Body<"published" | "forge_done" | "forge_answered" | "forge_problem">
   | { type: "pull_seen"; pullRequest: PullRequest; head: string; merged?: string }
   | { type: "forge_feedback"; head: string; feedback: Feedback }
+  | { type: "forge_reword"; head: string; commits: string[] }
   | (Body<"forge_held"> & { head: string });
 
 /** What an effect reports. One that comes too late records nothing. */

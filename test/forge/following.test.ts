@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { connect } from "../../src/client/connect.js";
+import { startSupervisor } from "../../src/daemon/index.js";
 import { openForge } from "../../src/forge/discover.js";
 import { makeCli } from "../support/cli.js";
 import { condaBin } from "../support/conda.mjs";
@@ -15,6 +16,7 @@ import { pushFirst, remoteGit } from "./conformance.js";
 import { startGitea } from "./gitea.js";
 import { startGitHubMock } from "./github-mock.js";
 import type { Host } from "./host.js";
+import { followTeamGuide } from "./team-guide.js";
 
 const SLOW_MS = 240_000;
 const CHECK = ["--check", 'test -f a.txt && test -z "$LOGIN"'];
@@ -120,6 +122,30 @@ function following(host: () => Host) {
     expect([journal.includes(token), journal.includes("Delete everything")]).toEqual([false, false]);
     expect(journal.includes("the log's end")).toBe(hosted.access.kind === "github");
     expect(await saidByBaton()).toEqual([expect.not.stringContaining("@lead")]);
+    expect(journal).toContain("stranger is not trusted");
+  });
+
+  test("it does not merge while CI has yet to report on a fix, or over a request for changes", async () => {
+    const { hosted, cli, forge, run, saidByBaton } = await setUp(host(), { merge: { auto: "passing" } });
+    await hosted.protect("main", { checks: ["test"] });
+    const { id, result } = await run([
+      ...turn("a.txt", "a\n", "Add the file a.txt to the root\n\nAt first."),
+      ...turn("a.txt", "b\n", "Add the file a.txt to the root\n\nAt last.\n\nReply 1: I would keep it."),
+    ]);
+    const client = clientOf(cli);
+    const noted = (text) => eventually(async () => expect(JSON.stringify(await client.log(id))).toContain(text));
+    await hosted.report(result.commit, { name: "test", state: "pending" });
+    await comesTo(client, id, { pullRequest: { ci: "pending" } });
+    await hosted.writer.review(1, { verdict: "changes_requested", body: "Do we want this?" });
+    await noted("until CI passes this one");
+    expect(await saidByBaton()).toEqual([expect.stringMatching(/From baton.*I would keep it/s)]);
+    expect((await forge.pull(1)).body).toContain("## Summary\n\nAdd the file a.txt to the root\n\nAt last.\n\n## Task");
+
+    await hosted.report((await client.task(id)).result.commit, { name: "test", state: "success" });
+    await noted("writer requested changes");
+    expect((await forge.pull(1)).state).toBe("open");
+    await hosted.writer.review(1, { verdict: "approved" });
+    await comesTo(client, id, { state: "completed" });
   });
 }
 
@@ -140,6 +166,8 @@ describe.runIf(largeInstall(condaBin("gitea"), "Gitea", "Run: node test/support/
     }, SLOW_MS);
     afterAll(() => host?.close());
     following(() => host);
+
+    test("the guide for a team leads from a token to an issue that merges by itself", () => followTeamGuide(host));
   },
 );
 
@@ -258,6 +286,100 @@ describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
       mergeNotes: [expect.stringContaining(`only on the branch ${branch}`)],
     });
     expect(git(cli.cwd, "ls-tree", "--name-only", branch)).toContain("late.txt");
+  });
+
+  test("a commit that a person dropped stays out, although the task had unpushed work on it", async () => {
+    const { hosted, cli, run, tip } = await setUp(host);
+    const first = [
+      { calls: [writeCall("a.txt", "a\n"), writeCall("key.pem", "secret\n")] },
+      { text: "Add the file a.txt" },
+    ];
+    const asks = [
+      { calls: [writeCall("b.txt", ""), { tool: "ask_user", args: { question: "Go on?" } }] },
+      { text: "Add the file b.txt" },
+    ];
+    const { id, branch, result, base, worktree } = await run([...first, ...asks]);
+    const client = clientOf(cli);
+    await client.continue(id, "More");
+    await comesTo(client, id, { state: "waiting_answer" });
+    git(cli.cwd, "switch", "-q", "--detach", base);
+    const clean = commitFiles(cli.cwd, { "a.txt": "a\n" });
+    await remoteGit(cli.cwd, "push", "-qf", hosted.ownRemote, `${clean}:refs/heads/${branch}`);
+    await cli.json("reply", `${id}:ask-1`, "--answer", "Yes");
+    await publishedAfter(client, id, 2);
+    const pushed = await tip(branch);
+    expect(git(worktree, "log", "--format=", "--name-only", `${base}..${pushed}`)).toBe("b.txt\na.txt");
+    expect(git(worktree, "rev-parse", `${pushed}^`)).toBe(clean);
+
+    await cli.json(
+      "continue",
+      id,
+      "Again",
+      "--from-turn",
+      "1",
+      "--scenario",
+      scriptFile(...first, { text: "As it was." }),
+    );
+    await comesTo(client, id, {
+      forgeHeld: expect.stringContaining(`${result.commit.slice(0, 8)}, which someone took off`),
+    });
+    expect(await tip(branch)).toBe(pushed);
+  });
+
+  test("going back to an earlier turn keeps a person's commit, even if a later turn ended on it", async () => {
+    const { hosted, cli, run, tip } = await setUp(host);
+    const { id, branch } = await run([...FIRST, { text: "It is fine as it is." }]);
+    const client = clientOf(cli);
+    const theirs = await hosted.writer.push(branch, { "theirs.txt": "" });
+    await comesTo(client, id, { result: { commit: theirs } });
+    await hosted.writer.comment(1, "Is that fine?");
+    expect((await publishedAfter(client, id, 2)).turns[1].commit).toBe(theirs);
+    const scenario = scriptFile(...FIRST, ...turn("b.txt", "", "Add the file b.txt"));
+    await cli.json("continue", id, "Again", "--from-turn", "1", "--scenario", scenario);
+    await publishedAfter(client, id, 3);
+    expect(git(cli.cwd, "log", "--format=%H", await tip(branch))).toContain(theirs);
+  });
+
+  test("a daemon does not idle out while it follows a pull request, and does afterwards", async () => {
+    const { hosted, cli, run } = await setUp(host);
+    const { id } = await run(FIRST);
+    await cli.run("agentd", "stop");
+    vi.stubEnv("LOGIN", hosted.access.token);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const before = host.requests.length;
+    const daemon = await startSupervisor({ home: cli.home, idleExitMs: 100 });
+    onTestFinished(() => daemon.close());
+    const polls = () => host.requests.slice(before).filter(({ path }) => path.endsWith("/pulls/1"));
+    await eventually(() => expect(polls().length).toBeGreaterThan(2));
+    await hosted.writer.merge(1);
+    await daemon.closed;
+    expect((await cli.json("show", id, { env: { LOGIN: undefined } })).state).toBe("completed");
+  });
+
+  test("baton pr makes the messages of earlier turns harmless, and a stacked task says how to follow", async () => {
+    const { hosted, cli, config, tip } = await setUp(host);
+    writeFiles(cli.home, { "config.yaml": "{}" });
+    const scenario = scriptFile(
+      ...turn("a.txt", "", "Add @types/node. Fixes #7."),
+      ...turn("b.txt", "", "Add the file b"),
+    );
+    const { id, branch, base } = await cli.json("run", "Add a", "--scenario", scenario, "--check", "test -f a.txt");
+    await cli.json("continue", id, "More", "--attach");
+    writeFiles(cli.home, { "config.yaml": JSON.stringify(config) });
+    const flags = ["--pr", "--after", id, "--stack", "--scenario", scriptFile(...turn("c.txt", "", "Add the file c"))];
+    const stacked = await cli.json("run", "Add c", ...flags);
+
+    const { turns, evidence } = await cli.json("pr", id);
+    const log = (format) => git(cli.cwd, "log", "--reverse", `--format=${format}`, `${base}..${branch}`).split("\n");
+    expect(log("%s")).toEqual(["Add @\u200btypes/node", "Add the file b"]);
+    expect([turns.map(({ commit }) => commit), evidence.commit]).toEqual([log("%H"), await tip(branch)]);
+
+    await hosted.writer.merge(1);
+    await comesTo(clientOf(cli), id, { state: "completed" });
+    for (const [, command] of stacked.forgeHeld.matchAll(/"([^"]+)"/g))
+      expect(await cli.shell(command), command).toMatchObject({ code: 0 });
+    const pushed = await tip(stacked.branch);
+    expect(git(cli.cwd, "log", "--format=", "--name-only", `origin/main..${pushed}`)).toBe("c.txt");
   });
 
   test("a doubtful result is a draft that does not merge, and a revoked token loses nothing", async () => {

@@ -1,16 +1,21 @@
 // How a task catches up with a target that has moved.
+
+import { shortCommit } from "../../protocol/describe-entry.js";
 import type { TheirPush } from "../../protocol/forge-state.js";
+import { inert } from "../../protocol/inert.js";
 import type { TaskRecord } from "../../protocol/record.js";
 import type { UnmarkedConflict } from "../../protocol/task.js";
 import { rebaseMessage } from "../../task/commit-message.js";
 import * as git from "../../workspace/index.js";
-import { isAncestor } from "../../workspace/refs.js";
+import { hasHistory, isAncestor } from "../../workspace/refs.js";
+import { reword } from "../../workspace/reword.js";
 import { landsAlone, refsOf, targetOf } from "./git-names.js";
 
 export interface Synced {
   base: string;
   conflicts: string[];
   unmarked?: UnmarkedConflict[];
+  copies?: Record<string, string>;
   notes?: string[];
 }
 
@@ -72,19 +77,52 @@ async function withUnmarked(
   return { ...synced, unmarked, notes: [...(synced.notes ?? []), note] };
 }
 
-/** Brings in what people pushed to the task's branch. If the task has done nothing since, their history is taken as it is. */
+/** Where the work starts that the task has not pushed, if people have dropped commits that came before. */
+async function startAfterRewrite(
+  repository: string,
+  head: string,
+  { commit, replaces }: TheirPush,
+): Promise<string | undefined> {
+  const start =
+    replaces && (await hasHistory(repository, replaces)) && (await git.mergeBase(repository, head, replaces));
+  return start && !(await isAncestor(repository, start, commit)) ? start : undefined;
+}
+
+/** Brings in what people pushed to the task's branch. What they dropped from it stays out. */
 export async function takeIn(task: TaskRecord, tree: git.Worktree, theirs: TheirPush, base: string): Promise<Synced> {
   const { head } = task;
   const { commit } = theirs;
+  const { repository } = tree;
+  const sides = { task: head, incoming: commit };
   const now = await git.worktreeStatus(tree);
-  const follows = await isAncestor(tree.repository, head, commit);
-  if (now.dirty || ![head, commit].includes(now.head) || !(follows || head === theirs.replaces)) {
-    const merge = await git.mergeInto(tree, commit, `Merge what was pushed to ${task.branch}`);
-    return withUnmarked(tree, { task: head, incoming: commit }, { base, ...merge });
+  const start = await startAfterRewrite(repository, head, theirs);
+  // Edits made since the last commit would not survive a reset. With another head, this is a second try.
+  if (start && !(now.dirty && now.head === head)) {
+    const ref = `${refsOf(task)}/before-sync-${head.slice(0, 12)}`;
+    await git.keepRef(repository, ref, head);
+    const moved = start === head ? "" : ", and the task's unpushed work goes on top as one commit";
+    const notes = [`Someone rewrote ${task.branch} in the remote${moved}. Its former commits are kept in ${ref}.`];
+    if (start === head) return git.resetTo(tree, commit).then(() => ({ base, conflicts: [], notes }));
+    const merge = await git.rebaseOnto(tree, { base: start, head, onto: commit }, rebaseMessage(task));
+    return withUnmarked(tree, sides, { base, ...merge, notes });
   }
-  const ref = `${refsOf(task)}/before-sync-${head.slice(0, 12)}`;
-  if (!follows) await git.keepRef(tree.repository, ref, head);
+  if (now.dirty || ![head, commit].includes(now.head) || !(await isAncestor(repository, head, commit))) {
+    const merge = await git.mergeInto(tree, commit, `Merge what was pushed to ${task.branch}`);
+    return withUnmarked(tree, sides, { base, ...merge });
+  }
   await git.resetTo(tree, commit);
-  const notes = follows ? [] : [`Someone rewrote ${task.branch} in the remote. Its former commits are kept in ${ref}.`];
-  return { base, conflicts: [], notes };
+  return { base, conflicts: [] };
+}
+
+/** For turns that were committed before the task was known to be for a forge, or by the agent itself. */
+export async function makeInert(task: TaskRecord, tree: git.Worktree, commits: string[]): Promise<Synced> {
+  const { base, head } = task;
+  const copies = await reword(tree, { base, head, commits }, inert);
+  for (const { n, commit } of task.turns)
+    if (copies[commit]) await git.keepRef(tree.repository, `${refsOf(task)}/turn-${n}`, copies[commit]);
+  const what = "would mention someone, close an issue, skip CI or give a command";
+  const notes = commits.map(
+    (commit) => `The message of ${shortCommit(commit)} ${what}, so a harmless copy takes its place.`,
+  );
+  return { base, conflicts: [], copies, notes };
 }

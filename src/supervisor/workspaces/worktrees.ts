@@ -21,7 +21,7 @@ import { privateGitOf } from "../task-folders.js";
 import { refsOf, targetOf, treeOf } from "./git-names.js";
 import { Ports } from "./ports.js";
 import { currentDiff, requireCommit } from "./reader.js";
-import { type Synced, syncWorktree, takeIn } from "./sync.js";
+import { makeInert, type Synced, syncWorktree, takeIn } from "./sync.js";
 
 const SETUP_LIMIT_MS = 30 * 60_000;
 const SETUP_OUTPUT_KEPT_BYTES = 4096;
@@ -193,8 +193,9 @@ export class GitWorktrees implements Worktrees {
   }
 
   async sync(task: TaskRecord, onto: string | undefined): Promise<Synced> {
+    const { theirs, reword } = task.purpose.type === "sync" ? task.purpose : {};
+    if (reword) return makeInert(task, this.treeOf(task), reword);
     const commit = await this.resolve(task, onto);
-    const theirs = task.purpose.type === "sync" && task.purpose.theirs;
     if (theirs) return takeIn(task, this.treeOf(task), theirs, commit);
     return syncWorktree(task, this.treeOf(task), commit, onto);
   }
