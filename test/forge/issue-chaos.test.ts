@@ -13,8 +13,8 @@ import { eventually, startTeam } from "./team.js";
 
 const ISSUES = Number(process.env.BATON_CHAOS_ISSUES ?? 3);
 const OPEN_AT_ONCE = 6;
-/** Lives get longer while nothing lands, so that a slow machine gets through too. */
-const LIFE_MS = 4000;
+/** The time between kills is random, below a bound that grows to this. A busy Gitea can take ten seconds to merge. */
+const MAX_CALM_MS = 20_000;
 const STUCK_MS = 120_000;
 
 /** By its number, an issue has a ticket, a failing job or a review on its way. */
@@ -42,7 +42,7 @@ test.runIf(
   async ({ signal }) => {
     const host = await startGitea(condaBin("gitea"), { pageSize: 50 });
     onTestFinished(() => host.close());
-    const team = await startTeam(host, { settings: { tickets: true, poll: "1s" } });
+    const team = await startTeam(host, { settings: { tickets: true, poll: "2s" } });
     const { cli, forge, writer } = team;
     await team.protect("main", { checks: ["ci"], approvals: 1 });
     const scenario = scenarioFile({ conversations: Array.from({ length: ISSUES }, (_, n) => conversation(n)) });
@@ -110,7 +110,7 @@ test.runIf(
     let over = false;
     const killing = (async () => {
       while (!over && !signal.aborted) {
-        await delay(Math.random() * (LIFE_MS + (Date.now() - progressAt) / 4));
+        await delay(Math.random() * Math.min(MAX_CALM_MS, 3000 * (1 + kills.daemon)));
         if (!over && !signal.aborted) kill();
       }
     })();
@@ -118,7 +118,7 @@ test.runIf(
     try {
       while ((await teamActs()) > 0) {
         if (Date.now() - progressAt > STUCK_MS) throw new Error(`Nothing moves:\n${await journals()}`);
-        await delay(700, undefined, { signal });
+        await delay(1500, undefined, { signal });
       }
     } finally {
       over = true;

@@ -81,6 +81,16 @@ describe.runIf(largeInstall(condaBin("gitea"), "Gitea", "Run: node test/support/
       expect(await team.said(number)).toEqual(having("has begun"));
     });
 
+    test("an issue that a merge left open is closed, but not one that a person has opened again", async () => {
+      const { forge, owner } = await startTeam(host);
+      const number = await owner.openIssue("Done");
+      await forge.finishClosing(number, 0);
+      expect((await forge.issue(number)).state).toBe("closed");
+      await owner.api("PATCH", `/issues/${number}`, { state: "open" });
+      await forge.finishClosing(number, 0);
+      expect((await forge.issue(number)).state).toBe("open");
+    });
+
     test("a stranger's issue runs only as it was labelled, without their comments and without --yes", async () => {
       const team = await startTeam(host);
       const { stranger, writer } = team;
