@@ -28,7 +28,7 @@ export async function run(ids: string[], { json, list, ...request }: Options): P
   const before = await client.task(ids[0] ?? "");
   const rechecked = before.state === "waiting_review" && before.behind && before.evidence?.checks.length;
   if (request.merge && !request.force && rechecked) {
-    note(colors.dim(`${oneLine(before.target ?? "")} has moved, so the checks run again on the merged tree.`));
+    note(colors.dim(`${oneLine(before.target ?? "")} has moved, so the merged tree must pass the checks first.`));
   }
   const task = await client.done(before.id, request);
   if (json) printJson(task);
