@@ -4,10 +4,11 @@ import { createHash } from "node:crypto";
 import { constants, existsSync, mkdirSync, readdirSync, readlinkSync, renameSync } from "node:fs";
 import { copyFile, stat, symlink } from "node:fs/promises";
 import { dirname, isAbsolute, join } from "node:path";
+import { attempt } from "../process/attempt.js";
 import { realPath } from "../process/real-path.js";
 import { removeFolder } from "../process/remove-folder.js";
 import { copiedAmong, extendRecord, recordCopiedFiles } from "./copied-files.js";
-import { checkCopyPatterns } from "./copy-patterns.js";
+import { checkCopyPatterns, copyPathspecs } from "./copy-patterns.js";
 import { git, type Pinned } from "./git.js";
 import { isWithin, joinRecords, type RawPath, raw, readable, splitRecords, statOf } from "./paths.js";
 import { WorkspaceError } from "./workspace-error.js";
@@ -19,18 +20,15 @@ const NEW_FILE = constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE;
 
 export const stageOf = (path: string): string => `${path}.copying`;
 
-const pathspecsOf = (patterns: string[]): string[] =>
-  patterns.flatMap((pattern) => [`:(glob)${pattern}`, `:(glob)${pattern}/**`]);
-
 export async function untrackedMatches(repository: string, patterns: string[], ...flags: string[]): Promise<RawPath[]> {
-  const args = ["ls-files", "-z", "--others", ...flags, "--", ...pathspecsOf(patterns)];
+  const args = ["ls-files", "-z", "--others", ...flags, "--", ...copyPathspecs(repository, patterns)];
   return splitRecords((await git(repository, args)).stdout);
 }
 
 /** The copied files that are in the index. */
 export async function trackedCopies(place: Pinned, patterns: string[]): Promise<RawPath[]> {
   if (patterns.length === 0) return [];
-  const { stdout } = await git(place, ["ls-files", "-z", "--", ...pathspecsOf(checkCopyPatterns(patterns))]);
+  const { stdout } = await git(place, ["ls-files", "-z", "--", ...copyPathspecs(place.path, patterns)]);
   return [...(await copiedAmong(place, splitRecords(stdout)))];
 }
 
@@ -45,7 +43,7 @@ async function* matchingPaths(repository: string, given: string[]): AsyncGenerat
     if (++count > MAX_COPIED_FILES || plain.has(path)) return;
     if (batch.push(path) === FILES_IN_A_BATCH) batches.push(joinRecords(batch.splice(0)));
   };
-  await git(repository, ["ls-files", "-z", "--others", "--", ...pathspecsOf(patterns)], { onRecord });
+  await git(repository, ["ls-files", "-z", "--others", "--", ...copyPathspecs(repository, patterns)], { onRecord });
   if (count > MAX_COPIED_FILES) {
     const fix = "Narrow the patterns, and build the rest in workspace.setup.";
     throw new WorkspaceError("usage", `workspace.copy matches more than ${MAX_COPIED_FILES} files. ${fix}`);
@@ -87,15 +85,31 @@ function prepareFolder(root: string, file: string): boolean {
   return existsSync(folder);
 }
 
+/** False if the file has vanished since it was listed, as those of a cache or a running build do. */
+async function stageFile(from: string, to: string): Promise<boolean> {
+  try {
+    await copyFile(from, to, NEW_FILE);
+    return true;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT" && existsSync(dirname(to))) return false;
+    throw error;
+  }
+}
+
 /** Keeps a link only if it resolves in the worktree. Otherwise the agent would edit the user's file through it. */
-async function stageLink(root: string, repository: string, file: string, links: Set<string>): Promise<void> {
+async function stageLink(root: string, repository: string, file: string, links: Set<string>): Promise<boolean> {
   const [from, to] = [join(repository, file), join(stageOf(root), file)];
-  const link = readlinkSync(from);
+  const link = attempt(() => readlinkSync(from));
+  if (link === undefined) return false;
   const linked = join(dirname(file), link);
-  const leadsToFile = (await stat(from).catch(() => undefined))?.isFile();
+  const leadsToFile = (await stat(from).catch(() => undefined))?.isFile() === true;
   const isThere = links.has(linked) || [root, stageOf(root)].some((folder) => existsSync(join(folder, linked)));
-  if (!isAbsolute(link) && isWithin(join(root, linked), root) && (!leadsToFile || isThere)) await symlink(link, to);
-  else if (leadsToFile) await copyFile(from, to, NEW_FILE);
+  if (isAbsolute(link) || !isWithin(join(root, linked), root) || (leadsToFile && !isThere))
+    return leadsToFile && stageFile(from, to);
+  // Files that were named through this link are also staged under their real paths.
+  if (statOf(to)) await removeFolder(to);
+  await symlink(link, to);
+  return true;
 }
 
 function moveInto(from: string, to: string): void {
@@ -121,20 +135,28 @@ export async function copyInto(place: Pinned, repository: string, patterns: stri
     if (source.isSymbolicLink()) links.add(file);
     return true;
   };
-  const copy = (file: string): unknown =>
-    links.has(file) || copyFile(`${repository}/${file}`, `${stage}/${file}`, NEW_FILE);
+  const stageAll = async (files: string[]): Promise<string[]> => {
+    // No copy may still be under way when a failure removes the stage.
+    const outcomes = await Promise.allSettled(
+      files.map((file) => stageFile(`${repository}/${file}`, `${stage}/${file}`)),
+    );
+    return files.filter((_, at) => {
+      const outcome = outcomes[at];
+      if (outcome?.status === "rejected") throw outcome.reason;
+      return outcome?.value;
+    });
+  };
 
   await removeFolder(stage);
   mkdirSync(stage);
   try {
     await extendRecord(place, async (add) => {
       for await (const paths of matchingPaths(repository, patterns)) {
-        const files = paths.filter(isWanted);
-        // No copy may still be under way when a failure removes the stage.
-        const outcomes = await Promise.allSettled([add(files.map(raw)), ...files.map(copy)]);
-        for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+        await add((await stageAll(paths.filter((file) => isWanted(file) && !links.has(file)))).map(raw));
       }
-      for (const file of links) await stageLink(root, repository, file, links);
+      const linked: RawPath[] = [];
+      for (const file of links) if (await stageLink(root, repository, file, links)) linked.push(raw(file));
+      await add(linked);
     });
     moveInto(stage, root);
   } finally {

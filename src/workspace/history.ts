@@ -1,6 +1,7 @@
 // What a range of commits brings with it, for deciding whether it may be merged or pushed with nobody looking.
 import { posix, relative, resolve } from "node:path";
 import { realPath } from "../process/real-path.js";
+import { copyPathspecs } from "./copy-patterns.js";
 import { type Environment, git } from "./git.js";
 import { readable, splitRecords } from "./paths.js";
 
@@ -16,12 +17,12 @@ export interface Range {
 const HOOK_KEYS = ["husky", "simple-git-hooks", "lint-staged", "pre-commit", "gitHooks", "commitlint"];
 const MAX_IMPORT_DEPTH = 5;
 
-/** The paths that any of the commits changes, even if a later one changes them back. `patterns` narrows them. */
+/** The paths that any of the commits changes, even if a later one changes them back. Patterns of `workspace.copy` narrow them. */
 export async function pathsTouched(
   { repository, onto, head, published = onto }: Range,
   patterns: string[] = [],
 ): Promise<string[]> {
-  const specs = patterns.flatMap((pattern) => [`:(glob)${pattern}`, `:(glob)${pattern}/**`]);
+  const specs = copyPathspecs(repository, patterns);
   const commits = await git(repository, ["rev-list", head, "--not", onto, published, "--"]);
   // Of a merge, -c lists what differs from every parent, and so leaves out what came from the target.
   const args = ["diff-tree", "--stdin", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id", "--no-renames"];
