@@ -1,5 +1,6 @@
 // With `merge.auto`, asks the forge to merge. The forge's own rules decide whether it does.
 import type { ForgePull } from "../forge/forge.js";
+import { refusedWith } from "../forge/forge-error.js";
 import { clip } from "../protocol/clip.js";
 import { pollMs } from "../protocol/forge-setting.js";
 import { mergeableKey } from "../protocol/forge-state.js";
@@ -58,6 +59,9 @@ export async function mergeByItself(visit: Visit, pull: ForgePull): Promise<bool
   // Read last, because the checks above take time.
   const comments = await allComments(visit, pull.number);
   if ((await newRemarks(visit, comments)).length > 0) return false;
+  // Closing it is how people call work off.
+  if (spec.issue && (await forge.issue(spec.issue.number).catch(refusedWith(404, 410)))?.state !== "open")
+    return waits(visit, "issue not open", "Its issue is not open, so it does not merge by itself.");
   const request = await openRequest(visit, comments);
   if (request)
     return waits(

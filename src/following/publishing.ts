@@ -31,7 +31,7 @@ async function open(visit: Visit, report: string, template: string, draft: boole
   await visit.markDone(OPENING);
   const { task, forge } = visit;
   const { target = "", issue } = task.spec;
-  const title = inert(visit.redact(view(task).title));
+  const title = inert(visit.forReaders(view(task).title));
   return forge
     .openPull({ branch: task.branch, target, title, draft, body: firstBody(report, template, issue?.number) })
     .catch(async (error: unknown) => (await findOpened(visit).catch(() => undefined)) ?? Promise.reject(error));
@@ -80,7 +80,9 @@ async function pushAndDescribe(
   await visit.refresh();
   if (forgeOf(visit.task).due?.commit !== commit) return undefined;
   if (tip !== commit) await remote.push(commit, task.branch, tip);
-  const report = visit.redact(markdownLines(view(task), await changedFiles(repository, task.base, commit)).join("\n"));
+  const report = visit.forReaders(
+    markdownLines(view(task), await changedFiles(repository, task.base, commit)).join("\n"),
+  );
   const notes: string[] = [];
   const pull = existing
     ? await update(visit, existing.number, report, notes)

@@ -1,4 +1,5 @@
 // What the work of one poll has at hand: the task as it now is, its forge, and the ways to record what happens.
+import { homedir } from "node:os";
 import { commentOnce } from "../forge/comments.js";
 import type { Forge, ReviewComment } from "../forge/forge.js";
 import { Remote } from "../forge/remote.js";
@@ -6,6 +7,8 @@ import { trusts } from "../forge/trust.js";
 import type { Environment } from "../protocol/environment.js";
 import type { TaskRecord } from "../protocol/record.js";
 import type { Reply } from "../protocol/task.js";
+import { secretsOf } from "../scenarios/export/export.js";
+import { naming } from "../scenarios/export/places.js";
 import { REDACTED, Secrets } from "../scenarios/export/secrets.js";
 import type { ForgeErrand } from "../supervisor/deps.js";
 import { isDone } from "../task/forge-work.js";
@@ -48,6 +51,13 @@ export class Visit {
     return this.#errand.core.clock.now();
   }
 
+  /** For text that is posted. As in an export, this machine's folders get names, and the secrets in the settings count too. */
+  forReaders(text: string): string {
+    const { worktree, spec } = this.task;
+    const named = naming({ worktree, repository: spec.repository, home: this.env.HOME ?? homedir(), task: "" });
+    return secretsOf(spec.settings, this.env).redact(this.redact(named(text)));
+  }
+
   remote(): Promise<Remote> {
     const { core, env, signal } = this.#errand;
     const { access, remoteUrl: url } = this.#session;
@@ -76,7 +86,7 @@ export class Visit {
   async say(number: number, key: string, text: string, to?: ReviewComment): Promise<void> {
     if (isDone(this.task, key)) return;
     this.#errand.signal.throwIfAborted();
-    await commentOnce(this.forge, number, { key: `${this.task.id} ${key}`, text: this.redact(text), to });
+    await commentOnce(this.forge, number, { key: `${this.task.id} ${key}`, text: this.forReaders(text), to });
     await this.markDone(key);
   }
 

@@ -26,10 +26,7 @@ export function markdownLines(task: Task, files: FileChange[]): string[] {
     ...(result && !result.ok
       ? [`**The result is not ok.**${result.outcome === "gave_up" ? " The agent gave up." : ""}`, ""]
       : []),
-    ...section(
-      "Task",
-      prose(task.prompt).map((line) => `> ${line}`.trimEnd()),
-    ),
+    ...section("Task", task.issue ? [task.issue.url] : prose(task.prompt).map((line) => `> ${line}`.trimEnd())),
     ...section("Goals", task.goals.map(goalItem)),
     ...section("Changes", [...files.slice(0, MAX_FILES_LISTED).map(fileItem), ...more]),
     ...section("Evidence", evidenceLines(task)),

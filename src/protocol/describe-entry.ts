@@ -97,7 +97,7 @@ export function describeEntry(entry: Entry): (Note | Block)[] {
       return note("plain", `${entry.type.replace("_", " ")} by ${entry.by}`);
     case "synced": {
       if (entry.copies) return [];
-      const base = shortCommit(entry.base);
+      const base = shortCommit(entry.incoming ?? entry.base);
       if (entry.conflicts.length === 0) return worded(`up to date with ${base}`, `Brought in ${base}`);
       return note("warn", `merging ${base} conflicts in ${entry.conflicts.join(", ")}`);
     }

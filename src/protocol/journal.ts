@@ -77,6 +77,8 @@ export type EntryBody =
       base: string;
       conflicts: string[];
       unmarked?: UnmarkedConflict[];
+      /** What was brought in, if not the base. */
+      incoming?: string;
       copies?: Record<string, string>;
     }
   /** `turn` is absent for hand edits and merges. `files` is the change against the base, which is `backOn` if a merge was abandoned. */

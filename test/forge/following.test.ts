@@ -310,6 +310,7 @@ describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
     const pushed = await tip(branch);
     expect(git(worktree, "log", "--format=", "--name-only", `${base}..${pushed}`)).toBe("b.txt\na.txt");
     expect(git(worktree, "rev-parse", `${pushed}^`)).toBe(clean);
+    expect((await cli.run("log", id)).stdout).toContain(`up to date with ${clean.slice(0, 8)}`);
 
     await cli.json(
       "continue",
@@ -338,6 +339,24 @@ describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
     await cli.json("continue", id, "Again", "--from-turn", "1", "--scenario", scenario);
     await publishedAfter(client, id, 3);
     expect(git(cli.cwd, "log", "--format=%H", await tip(branch))).toContain(theirs);
+  });
+
+  test("the work on an issue that was closed does not merge by itself, and what is posted names no local folder", async () => {
+    const { hosted, cli, forge, run } = await setUp(host, { merge: { auto: "passing" } });
+    const number = await hosted.owner.openIssue("Add a", "Its long text.");
+    await hosted.protect("main", { approvals: 1 });
+    const said = `Add the file a.txt\n\nSee ${cli.cwd}/notes.`;
+    const { id, pullRequest } = await run([...turn("a.txt", "", said), { text: said }], "--issue", `${number}`);
+    const client = clientOf(cli);
+    await hosted.writer.close(number);
+    await hosted.writer.review(pullRequest.number, { verdict: "approved" });
+    await eventually(async () => expect(JSON.stringify(await client.log(id))).toContain("Its issue is not open"));
+    await hosted.writer.comment(pullRequest.number, "Where?");
+    const answer = await vi.waitUntil(async () => (await forge.comments(pullRequest.number))[1], SLOW_MS);
+    const { state, body } = await forge.pull(pullRequest.number);
+    expect(state).toBe("open");
+    for (const text of [body, answer.body]) expect(text).toContain("See <baton:repository>/notes.");
+    expect(body).not.toContain("Its long text");
   });
 
   test("a daemon does not idle out while it follows a pull request, and does afterwards", async () => {

@@ -15,6 +15,7 @@ export interface Synced {
   base: string;
   conflicts: string[];
   unmarked?: UnmarkedConflict[];
+  incoming?: string;
   copies?: Record<string, string>;
   notes?: string[];
 }

@@ -196,7 +196,7 @@ export class GitWorktrees implements Worktrees {
     const { theirs, reword } = task.purpose.type === "sync" ? task.purpose : {};
     if (reword) return makeInert(task, this.treeOf(task), reword);
     const commit = await this.resolve(task, onto);
-    if (theirs) return takeIn(task, this.treeOf(task), theirs, commit);
+    if (theirs) return { ...(await takeIn(task, this.treeOf(task), theirs, commit)), incoming: theirs.commit };
     return syncWorktree(task, this.treeOf(task), commit, onto);
   }
 
