@@ -68,6 +68,29 @@ test("every command in a shell example exists, with its flags", () => {
   }
 });
 
+describe("the reference has", () => {
+  const read = (file) => readFileSync(join(ROOT, file), "utf8");
+  const all = (text, pattern) => [...new Set([...text.matchAll(pattern)].map(([, name]) => name))];
+  const exports = read("test/snapshots/exports.txt");
+  const membersOf = (type) => all(exports.match(new RegExp(`^${type}\\n(?: .*\\n)+`, "m"))[0], /^ +(\w+):/gm);
+
+  test.each([
+    ["command", "cli", all(read("test/snapshots/commands.txt"), /^([a-z ]+):/gm)],
+    ["flag", "cli", all(read("test/snapshots/commands.txt"), /(--[a-z-]+)/g)],
+    ["setting", "configuration", Object.keys(JSON.parse(read("schemas/config.schema.json")).properties)],
+    ["route", "supervisor", all(read("test/snapshots/routes.txt"), /\/([a-z-]+) [A-Z]+$/gm)],
+    ["method of the client", "supervisor", membersOf("Client")],
+    ["field of a task and a ticket", "supervisor", [...membersOf("Task"), ...membersOf("Ticket")]],
+    ["type of journal entry", "supervisor", all(read("src/protocol/journal.ts"), /\btype: "(\w+)"/g)],
+    ["field of an executor's request", "executors", membersOf("StartRequest")],
+  ])("every %s in %s.md", (_, page, names) => {
+    const code = all(read(`docs/${page}.md`).replace(FENCE, ""), /`([^`\n]+)`/g).join("\n");
+
+    expect(names.length).toBeGreaterThan(10);
+    expect(names.filter((name) => !new RegExp(`(?<![\\w-])${name}(?![\\w-])`).test(code))).toEqual([]);
+  });
+});
+
 describe.each(pages)("$name", ({ name, text }) => {
   const anchorsOf = (file) =>
     [...readFileSync(file, "utf8").matchAll(/^#+ (.*)$/gm)].map(([, heading]) =>
