@@ -1,6 +1,6 @@
 // The keyboard. `data-stop` marks what j and k move between, and `data-key` the control that a key presses:
-// one inside the focused stop, or else one that is in no stop. A key only focuses a control that is `data-guarded`,
-// unless it is guarded only against "clicks".
+// one inside the focused `data-item`, or else one that is in no item. A key only focuses a control that is
+// `data-guarded`, unless it is guarded only against "clicks".
 import { Observable } from "./data/observable.js";
 
 export const KEYS = [
@@ -8,6 +8,7 @@ export const KEYS = [
   ["Enter", "Open it, or comment on the line"],
   ["a A", "Then Enter: approve, or always allow, the focused ticket"],
   ["d r", "Deny the focused ticket, answer the focused question"],
+  ["x", "Choose the focused result to merge, or mark the file as seen"],
   ["g", "Go to the inbox and the board"],
   ["n", "New task"],
   ["/", "Filter the board"],
@@ -53,21 +54,26 @@ function besideLostStop(stops: HTMLElement[], step: 1 | -1): HTMLElement | undef
   return step > 0 ? stops[before ? stops.indexOf(before) + 1 : 0] : before;
 }
 
+/** The first stop on the screen. After a control that is no stop, such as a tick, it is the first that follows that. */
+function firstInSight(stops: HTMLElement[]): HTMLElement | undefined {
+  const inSight = stops.filter((stop) => stop.getBoundingClientRect().top >= 0);
+  const follows = (stop: HTMLElement): unknown =>
+    (document.activeElement?.compareDocumentPosition(stop) ?? 0) & Node.DOCUMENT_POSITION_FOLLOWING;
+  return inSight.find(follows) ?? inSight[0];
+}
+
 function move(step: 1 | -1): void {
   const stops = allStops().filter((stop) => stop.offsetParent);
   const current = stops.indexOf(focusedStop());
-  const next =
-    current < 0
-      ? (besideLostStop(stops, step) ?? stops.find((stop) => stop.getBoundingClientRect().top >= 0))
-      : stops[current + step];
+  const next = current < 0 ? (besideLostStop(stops, step) ?? firstInSight(stops)) : stops[current + step];
   next?.focus({ preventScroll: true });
   next?.scrollIntoView({ block: "nearest" });
 }
 
 function controlFor(key: string, focused: Element): HTMLElement | undefined {
-  const owner = focused.closest("[data-stop]");
+  const owner = focused.closest("[data-item]");
   return [...document.querySelectorAll<HTMLElement>("[data-key]")].find(
-    (control) => control.dataset.key === key && [owner, null].includes(control.closest("[data-stop]")),
+    (control) => control.dataset.key === key && [owner, null].includes(control.closest("[data-item]")),
   );
 }
 

@@ -13,7 +13,7 @@ export interface Notice {
 /** More than this at once become one notification. */
 const MAX_NOTICES = 3;
 
-export const notifying = storedObservable("notifications", false, "localStorage");
+export const notifying = storedObservable("notifications", false);
 
 /** Gives whether the browser allows what was asked. */
 export async function toggleNotifications(): Promise<boolean> {

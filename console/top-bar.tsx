@@ -12,7 +12,7 @@ import { Dialog } from "./parts/dialog.js";
 import { Menu } from "./parts/menu.js";
 import { firstLine } from "./text/format.js";
 
-const theme = storedObservable("theme", "system", "localStorage");
+const theme = storedObservable("theme", "system");
 const NEXT_THEME: Record<string, string> = { system: "light", light: "dark", dark: "system" };
 
 function Waiting(): VNode {

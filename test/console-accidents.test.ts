@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { FakeExecutor } from "../src/executors/fake/fake-executor.js";
 import {
   button,
+  confirm,
   eventually,
   expectAccessible,
   hasChromium,
@@ -10,9 +11,9 @@ import {
   unfold,
   visit,
 } from "./support/browser.js";
-import { openSupervisor, say, script, supervise, write } from "./support/supervise.js";
+import { openSupervisor, plainEnv, say, script, supervise, write } from "./support/supervise.js";
 
-const PROSE = ["also make it faster", "just as before", "ja", "a", "A jar", "make a jam", "ok, keep a map", "am"];
+const PROSE = ["also make it faster", "just as before", "ja", "a", "A jar", "make a jam", "ok, keep a map", "am", "xm"];
 
 /** Tasks that each wait with one ticket, in the inbox's order. */
 async function inbox(size, step = { permission: { command: "rm -rf build" } }) {
@@ -276,6 +277,59 @@ describe.runIf(hasChromium)("the console does nothing by accident", { timeout: 3
     await expectAccessible(page);
     await button(page, "Dismiss").click();
     await card(0).waitFor({ state: "detached" });
+  });
+
+  test("merges nothing that a page with a broken connection has not shown", async () => {
+    const turns = ["a", "b", "c"].flatMap((name) => [write(`${name}.txt`, "a\n"), say("Done.")]);
+    const { client, dispatch, restart } = await openSupervisor({ scenario: script(...turns) });
+    const { id } = await client.wait((await dispatch()).id);
+    const page = await openConsole(client);
+    const writes = writesOf(page);
+    await page.getByLabel("Choose to merge").check();
+    await page.route("**/v1/events", () => {});
+    const restarted = await restart();
+    const goOn = () => restarted.continue(id, "More", { env: plainEnv }).then(() => restarted.wait(id));
+    await goOn();
+    await button(page, "Merge…").click();
+    await button(page, "Merge 1 task").click();
+    await sees(page, "Nothing was merged: a task had changed");
+    await visit(page, `task/${id}`);
+    await goOn();
+    await confirm(page, "Merge");
+    await sees(page, "Nothing was done: the task had changed");
+    await sees(page.getByLabel("Overview"), "3 files");
+    expect(writes).toEqual([]);
+  });
+
+  test("keeps what was typed when its tab closes, and the same in every tab", async () => {
+    const { client, dispatch } = await openSupervisor({ scenario: script(write("a.txt", "a\n"), say("Done.")) });
+    const { id } = await client.wait((await dispatch()).id);
+    const page = await openConsole(client);
+    await visit(page, `task/${id}/changes`);
+    await button(page, "Comment on line 1").click();
+    await page.keyboard.type("A capital, please");
+    const other = await page.context().newPage();
+    await other.goto(page.url());
+    await sees(other, "1 line comment");
+    const text = PROSE.join(" ");
+    await page.getByLabel("Message to the agent").pressSequentially(text);
+    await page.close();
+    await eventually(() => typedOn(other)).toContain(`A capital, please|${text}`);
+    await button(other, "Continue").click();
+    await eventually(() => other.evaluate(() => Object.keys(localStorage).sort())).toEqual(["reviews", "scope"]);
+  });
+
+  test("keeps the focus in a ticket whose controls change, and quotes the answer that counted", async () => {
+    const { client, page, card, ids } = await inbox(1, { permission: { command: "npm run build" } });
+    await button(card(0), "Allow more…").press("Enter");
+    await card(0).locator(".rule:focus").fill("bash(ls)");
+    await button(card(0), "Allow for this task").press("Enter");
+    await sees(card(0), /^bash\(ls\) would not allow/);
+    await button(card(0), "Cancel").press("Enter");
+    await page.locator("article:focus").press("d");
+    await card(0).locator("input:focus").waitFor();
+    await client.reply(ids[0], { deny: true, reason: "Use make" });
+    await sees(card(0), "“Use make”");
   });
 
   test("shows the options that are left from a cancelled form", async () => {

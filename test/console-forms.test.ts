@@ -16,7 +16,7 @@ import {
   unfold,
   visit,
 } from "./support/browser.js";
-import { git } from "./support/repository.js";
+import { commitFiles, git } from "./support/repository.js";
 import { call, openSupervisor, plainEnv, say, script, write } from "./support/supervise.js";
 
 const IMAGE = { type: "image", mimeType: "image/gif", data: GIF.toString("base64") };
@@ -92,6 +92,7 @@ describe.runIf(hasChromium)("the console's forms", { timeout: 300_000 }, () => {
     await sees(page.locator(".composer"), "Tokens: 900,000");
     await button(page, "Continue").click();
     await sees(page, "Again.");
+    expect(await page.getByRole("img", { name: "Sent with 1 image" }).count()).toBe(2);
     expect((await client.log(id)).find(({ type }) => type === "continued")).toMatchObject({
       text: "Like this",
       images: [IMAGE],
@@ -100,7 +101,7 @@ describe.runIf(hasChromium)("the console's forms", { timeout: 300_000 }, () => {
     await eventually(() => page.locator(".composer").locator(".tag, li").count()).toBe(0);
   });
 
-  test("retarget a task, squash it with a message, and retry it", async () => {
+  test("retarget a task, sync it, squash it with a message, and retry it", async () => {
     const { client, dispatch, repository } = await openSupervisor({
       scenario: script(write("a.txt", "a\n"), say("Done.")),
     });
@@ -114,6 +115,13 @@ describe.runIf(hasChromium)("the console's forms", { timeout: 300_000 }, () => {
     await dialog.getByLabel("Target").fill("release");
     await button(dialog, "Retarget").click();
     await sees(page.getByLabel("Overview"), "release");
+    const moved = commitFiles(repository, { "b.txt": "b\n" });
+    git(repository, "branch", "-f", "release");
+    await button(page, "More").click();
+    await button(page, "Sync onto…").click();
+    await dialog.getByLabel("Onto").fill("release");
+    await button(dialog, "Sync onto").click();
+    await sees(page.getByLabel("Overview"), moved.slice(0, 8));
     await button(page, "Merge").click();
     await dialog.getByLabel("Strategy").selectOption("squash");
     await dialog.getByLabel("Commit message").fill("Add a letter");
@@ -143,6 +151,10 @@ describe.runIf(hasChromium)("the console's forms", { timeout: 300_000 }, () => {
     await restart();
     const page = await openConsole(connect({ home, env: plainEnv }));
     await page.locator(".need", { hasText: "Needs a key" }).click();
+    await button(page, "Look for the key again").click();
+    await sees(page, "still missing");
+    await sees(page.locator(".standing"), "or use another model. Then choose “Look for the key again”.");
+    expect(await page.getByRole("main").textContent()).not.toMatch(/--model|baton wait/);
     await connect({ home, env }).consoleLink();
     await button(page, "Look for the key again").click();
     await button(page, "Look for the key again").waitFor({ state: "detached" });
@@ -190,6 +202,10 @@ describe.runIf(hasChromium)("the console's forms", { timeout: 300_000 }, () => {
     expect(address).toBe((await client.task(task.id)).pullRequest.url);
     await hosted.report(task.result.commit, { name: "test", state: "success" });
     await page.locator(".meta .tag.good").waitFor();
+    await button(page, "More").click();
+    await button(page, "Update the pull request…").click();
+    await button(page, "Update the pull request").click();
+    await sees(page, "Pushed to its pull request.");
     await expectAccessible(page);
     await visit(page, "");
     await page.locator(".need .tag.good").waitFor();

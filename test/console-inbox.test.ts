@@ -68,7 +68,7 @@ describe.runIf(hasChromium)("the console's inbox", { timeout: 300_000 }, () => {
     const { client, dispatch, repository } = await openSupervisor();
     const checks = [`until test -s ${gate}; do sleep 0.05; done`];
     const tasks = [];
-    for (const prompt of ["one", "two", "edited"]) {
+    for (const prompt of ["one", "two", "edited", "withdrawn"]) {
       const scenario = script(write(`${prompt}.txt`, "a\n"), say("Done."));
       tasks.push(await client.wait((await dispatch({ prompt, scenario, checks, proof: "off" })).id));
     }
@@ -76,19 +76,26 @@ describe.runIf(hasChromium)("the console's inbox", { timeout: 300_000 }, () => {
     commitFiles(repository, { "moved.txt": "b\n" }, "Move on");
     writeFileSync(gate, "");
     const page = await openConsole(client);
-    await button(page, "Choose all 3 ready").click();
+    await button(page, "Choose all 4 ready").click();
+    await page.locator(".need a").first().press("x");
+    await sees(page, "3 chosen");
+    await page.keyboard.press("x");
     await button(page, "Merge…").click();
     await page.getByLabel("Strategy").selectOption("squash");
     await expectAccessible(page);
-    await button(page, "Merge 3 tasks").click();
+    await button(page, "Merge 4 tasks").click();
     const queue = page.getByRole("region", { name: "Merge queue" });
-    await eventually(() => prompts(queue)).toEqual(["one", "two"]);
+    await eventually(() => prompts(queue)).toEqual(["one", "two", "withdrawn"]);
+    await queue.getByText("withdrawn").click();
+    await button(page, "Take off the queue").click();
+    await sees(page, "was taken off the merge queue");
+    await visit(page, "");
     await sees(queue, "its checks are running");
     await expectAccessible(page);
     writeFileSync(gate, "open");
     await sees(page.getByRole("alert"), `task ${tasks[2].id} is for commit`);
     expect(git(repository, "log", "-3", "--format=%s", "main").trim().split("\n")).toEqual(["two", "one", "Move on"]);
-    expect(await prompts(page.locator(".need"))).toEqual(["edited"]);
+    expect(await prompts(page.locator(".need"))).toEqual(["withdrawn", "edited"]);
 
     await button(page, "Remove ended tasks…").click();
     await button(page, "Remove ended tasks").click();

@@ -145,6 +145,10 @@ describe.runIf(hasChromium)("the console's review", { timeout: 300_000 }, () => 
     await page.keyboard.type("k".repeat(50));
     expect(await isUncovered(button(page, "Comment on line 50"))).toBe(true);
     expect(await isUncovered(button(page, "Merge"))).toBe(true);
+    const place = await page.evaluate(() => window.scrollY);
+    await button(page, "Merge").focus();
+    await page.keyboard.type("cAbout this line");
+    expect(await page.evaluate(() => window.scrollY)).toBe(place);
     await expectAccessible(page);
   });
 
@@ -221,7 +225,8 @@ describe.runIf(hasChromium)("the console's review", { timeout: 300_000 }, () => 
       write("a.txt", "second\n"),
       say("Changed."),
     ]);
-    for (const index of [0, 1]) await page.getByLabel("Seen").nth(index).check();
+    await page.getByLabel("Seen").first().check();
+    await page.keyboard.type("jjx");
     await page.reload();
     await sees(page, "2 files changed");
     expect(await page.locator(".line code").count()).toBe(0);

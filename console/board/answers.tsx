@@ -7,6 +7,7 @@ import { post } from "../data/api.js";
 import { tasks } from "../data/board.js";
 import { storedObservable, useObservable } from "../data/observable.js";
 import { Refusal, useAction } from "../parts/action.js";
+import { firstLine } from "../text/format.js";
 import { exact, readable } from "../text/visible.js";
 
 function Grants({ rules }: { rules: string[] }): ComponentChildren {
@@ -42,8 +43,10 @@ export function useTickets(of: Task[]): Ticket[] {
 
 function fateOf({ reply, answeredBy, voidReason }: Ticket): string {
   if (!reply) return `This ticket needs no answer any more: ${voidReason}`;
-  const was = "approve" in reply ? "approved" : "deny" in reply ? "denied" : "answered";
-  return `This ticket was already ${was} by ${answeredBy}. That answer counts, and no later one does.`;
+  const [was, words] =
+    "approve" in reply ? ["approved"] : "deny" in reply ? ["denied", reply.reason] : ["answered", reply.answer];
+  const quoted = words ? `: “${firstLine(words)}”` : "";
+  return `This ticket was already ${was} by ${answeredBy}${quoted}. That answer counts, and no later one does.`;
 }
 
 export function Answers({ ticket }: { ticket: Ticket }): VNode {
@@ -55,8 +58,19 @@ export function Answers({ ticket }: { ticket: Ticket }): VNode {
   // Null until the user asks for a wider rule.
   const ruleDraft = storedObservable<string | null>(`rule ${ticket.id}`, null);
   const rule = useObservable(ruleDraft);
-  const reason = useRef<HTMLInputElement>(null);
-  useLayoutEffect(() => reason.current?.focus(), [denying]);
+  // Other controls take the place of the one that was pressed, so the focus goes to their field or else to the ticket.
+  const input = useRef<HTMLInputElement>(null);
+  const pressedIn = useRef<HTMLElement | null>(null);
+  useLayoutEffect(() => {
+    if (pressedIn.current) (input.current ?? pressedIn.current).focus();
+    pressedIn.current = null;
+  });
+  const swap =
+    (change: () => void) =>
+    ({ currentTarget }: Event): void => {
+      pressedIn.current = (currentTarget as Element).closest("article");
+      change();
+    };
 
   const closed = ticket.state !== "pending";
   const off = busy || closed;
@@ -90,6 +104,7 @@ export function Answers({ ticket }: { ticket: Ticket }): VNode {
   const wider = (rule: string): VNode => (
     <div key="wider" class="buttons">
       <input
+        ref={input}
         class="rule"
         aria-label="Rule to allow"
         value={rule}
@@ -107,7 +122,12 @@ export function Answers({ ticket }: { ticket: Ticket }): VNode {
           Allow for this {scope}
         </button>
       ))}
-      <button type="button" data-guarded="clicks" disabled={off} onClick={() => (text ? ruleDraft.set(null) : leave())}>
+      <button
+        type="button"
+        data-guarded="clicks"
+        disabled={off}
+        onClick={swap(() => (text ? ruleDraft.set(null) : leave()))}
+      >
         Cancel
       </button>
     </div>
@@ -135,17 +155,17 @@ export function Answers({ ticket }: { ticket: Ticket }): VNode {
     if (denying) {
       return (
         <form key="deny" class="buttons" onSubmit={send({ deny: true, reason: text.trim() || undefined })}>
-          <input {...field} ref={reason} aria-label="Reason" placeholder="Why, or what to do instead (optional)" />
+          <input {...field} ref={input} aria-label="Reason" placeholder="Why, or what to do instead (optional)" />
           <button type="submit" class="danger" data-guarded disabled={off}>
             {ticket.kind === "plan" ? "Ask for another plan" : "Deny"}
           </button>
           <button
             type="button"
             disabled={off}
-            onClick={() => {
+            onClick={swap(() => {
               setDenying(false);
               if (!text) leave();
-            }}
+            })}
           >
             Cancel
           </button>
@@ -164,7 +184,7 @@ export function Answers({ ticket }: { ticket: Ticket }): VNode {
         >
           Approve
         </button>
-        <button type="button" data-key="d" data-guarded="clicks" disabled={off} onClick={() => setDenying(true)}>
+        <button type="button" data-key="d" data-guarded="clicks" disabled={off} onClick={swap(() => setDenying(true))}>
           {ticket.kind === "plan" ? "Ask for changes…" : "Deny…"}
         </button>
         {canGrant(ticket) && (
@@ -179,7 +199,7 @@ export function Answers({ ticket }: { ticket: Ticket }): VNode {
           </button>
         )}
         {(canGrant(ticket) || ticket.suggestedRule) && (
-          <button type="button" data-guarded="clicks" disabled={off} onClick={widen}>
+          <button type="button" data-guarded="clicks" disabled={off} onClick={swap(widen)}>
             Allow more…
           </button>
         )}

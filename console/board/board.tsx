@@ -11,7 +11,7 @@ import { Inbox, WHOLE_TASKS } from "./inbox.js";
 import { Prune } from "./prune.js";
 import { TaskRow } from "./rows.js";
 
-const filter = storedObservable("filter", "");
+const filter = storedObservable("filter", "", "sessionStorage");
 
 function matching(all: Task[], query: string): Task[] {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
@@ -105,6 +105,7 @@ export function Board(): VNode {
           />
         </div>
         <Groups shown={filtering ? shown : all.filter((task) => !above.has(task))} />
+        {!filtering && above.size === all.length && <p class="dim">All of them are listed above.</p>}
         {shown.length === 0 && <p class="empty">No task matches the filter.</p>}
         {Math.max(ended, all.length - ended) >= MAX_LISTED_TASKS && (
           <p class="dim">

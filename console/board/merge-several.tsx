@@ -6,7 +6,7 @@ import { messageOf } from "../../src/protocol/errors.js";
 import type { Task } from "../../src/protocol/task.js";
 import { post } from "../data/api.js";
 import { abortOnceQueued, learn } from "../data/board.js";
-import { type Need, situationOf } from "../data/needs.js";
+import { hasMovedOn, type Need, situationOf } from "../data/needs.js";
 import { Observable, storedObservable, useObservable } from "../data/observable.js";
 import { Fields } from "../options/fields.js";
 import { type Draft, without } from "../options/values.js";
@@ -20,7 +20,7 @@ import { evidenceText } from "./rows.js";
 
 /** Each task with its situation when it was ticked. */
 const ticked = new Observable<string[]>([]);
-const refusals = storedObservable<string[]>("merge refusals", []);
+const refusals = storedObservable<string[]>("merge refusals", [], "sessionStorage");
 const draft = new Observable<Draft>({});
 
 const markOf = (task: Task): string => `${task.id} ${situationOf(task)}`;
@@ -39,6 +39,7 @@ export function Tick({ task }: { task: Task }): VNode {
   return (
     <input
       type="checkbox"
+      data-key="x"
       aria-label={`Choose to merge: ${firstLine(task.prompt)}`}
       checked={marks.includes(mark)}
       onChange={() => ticked.set(marks.includes(mark) ? marks.filter((other) => other !== mark) : [...marks, mark])}
@@ -56,11 +57,14 @@ export function TickAll({ needs }: { needs: Need[] }): ComponentChildren {
   );
 }
 
-async function merge(ids: string[]): Promise<void> {
+async function merge(chosen: Task[]): Promise<void> {
+  const ids = chosen.map(({ id }) => id);
   const waiting = new AbortController();
   abortOnceQueued(ids, waiting);
   const refused = (text: string): void => refusals.set([...refusals.value, text]);
   try {
+    if ((await Promise.all(chosen.map(hasMovedOn))).includes(true))
+      throw new Error("Nothing was merged: a task had changed since this page showed it. Look, and choose again.");
     for (const { error, ...task } of await post<DoneOutcome[]>(
       "/done",
       { ids, ...mergeRequestOf(draft.value) },
@@ -100,7 +104,7 @@ export function MergeBar({ needs }: { needs: Need[] }): ComponentChildren {
   if (chosen.length === 0) return null;
   const send = (): void => {
     ticked.set([]);
-    void merge(chosen.map(({ id }) => id));
+    void merge(chosen);
   };
   return (
     <div class="merge-bar buttons">

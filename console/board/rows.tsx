@@ -19,7 +19,7 @@ export function evidenceText({ evidence, result, waitingSteers }: Task): string 
 
 function remarkOf(task: Task): [text: string, tone?: string] {
   const trouble = troubleOf(task);
-  if (trouble) return [inPageWords(trouble), "bad"];
+  if (trouble) return [inPageWords(trouble, task), "bad"];
   if (task.problem) return [task.problem, "warn"];
   if (task.publishing) return ["pushing to its pull request"];
   if (task.queued) return [`into ${task.target}: ${QUEUE_STEPS[task.queued.step]}`];
@@ -56,12 +56,12 @@ export function TaskRow({ task }: { task: Task }): VNode {
 /** `children` is the row's one control. */
 export function NeedRow({ task, need, kind, why, children }: Need & { children: ComponentChildren }): VNode {
   return (
-    <div class="need">
+    <div class="need" data-item>
       <span class="control">{children}</span>
       <a href={task.group && need === "ready" ? `#/race/${task.group}` : addressOf(task)} data-stop>
         <span class={`pill ${kind.tone}`}>{kind.label}</span>
         <Name task={task} />
-        <span class="remark">{need === "ready" ? evidenceText(task) : firstLine(inPageWords(why))}</span>
+        <span class="remark">{need === "ready" ? evidenceText(task) : firstLine(inPageWords(why, task))}</span>
         <span class="size">{task.size && <Counts {...task.size} />}</span>
         <span class="where">{lastPart(task.repository)}</span>
         <Age since={task.updatedAt} />

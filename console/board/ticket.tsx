@@ -61,7 +61,7 @@ function headline({ kind, request, traceId }: Ticket): string {
 function TicketCard({ ticket, namesTask }: { ticket: Ticket; namesTask?: boolean }): VNode {
   const task = tasks.value.get(ticket.taskId);
   return (
-    <article class="ticket" aria-label={`Ticket ${ticket.id}`} tabIndex={-1} data-stop>
+    <article class="ticket" aria-label={`Ticket ${ticket.id}`} tabIndex={-1} data-stop data-item>
       <div class="ticket-head">
         <strong>{headline(ticket)}</strong>
         {namesTask && <a href={`#/task/${ticket.taskId}`}>{firstLine(task?.prompt ?? ticket.taskId)}</a>}

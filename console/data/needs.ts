@@ -1,7 +1,8 @@
 // What waits for a person, in the order of `baton inbox`.
 import { NEEDS, needingAttention } from "../../src/protocol/attention.js";
 import { hasEnded, type Task } from "../../src/protocol/task.js";
-import { tasks } from "./board.js";
+import { get } from "./api.js";
+import { learn, tasks } from "./board.js";
 import { storedObservable, useObservable } from "./observable.js";
 
 /** For this long a task that has failed for good is listed, unless it is dismissed. */
@@ -29,7 +30,7 @@ export interface Need {
   why: string;
 }
 
-function needOf(task: Task): Need | undefined {
+export function needOf(task: Task): Need | undefined {
   if (task.state === "failed") return { task, need: "failed", kind: KINDS.failed, why: task.reason ?? "" };
   const [found] = needingAttention([task]);
   if (!found) return undefined;
@@ -43,7 +44,8 @@ function needOf(task: Task): Need | undefined {
 /** What went wrong with a task, in words. */
 export function troubleOf(task: Task): string | undefined {
   const found = needOf(task);
-  return found && found.need !== "ready" ? `${found.kind.sentence} ${found.why}` : undefined;
+  if (!found || found.need === "ready") return undefined;
+  return /needs a key|Nothing was merged/.test(found.why) ? found.why : `${found.kind.sentence} ${found.why}`;
 }
 
 /** What a person decides on. A choice or a confirmation does not outlast a change of it. */
@@ -53,7 +55,12 @@ export function situationOf({ state, result, evidence, waitingSteers, target }: 
   return JSON.stringify([working || state, result?.commit, result?.ok, outcomes, waitingSteers, target]);
 }
 
-const dismissed = storedObservable<string[]>("dismissed", [], "localStorage");
+/** A page whose connection has broken, as after a laptop's sleep, shows a task as it was. So this asks the daemon. */
+export async function hasMovedOn(shown: Task): Promise<boolean> {
+  return situationOf(learn(await get<Task>(`/tasks/${shown.id}`))) !== situationOf(shown);
+}
+
+const dismissed = storedObservable<string[]>("dismissed", []);
 
 export const dismiss = ({ id }: Task): void => dismissed.set([...dismissed.value, id].slice(-MAX_DISMISSED));
 

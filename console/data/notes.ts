@@ -44,8 +44,11 @@ export function signalNote(signal: Signal): Note {
 }
 
 /** `before` is the commit that the task's branch was at. */
-export function commitNote({ turn, commit, files }: EntryOf<"committed">, before: string | undefined): Note {
-  if (commit === before) return plain(turn ? `Turn ${turn} changed no file` : "There was nothing new to commit");
+export function commitNote(
+  { turn, commit, files }: EntryOf<"committed">,
+  before: string | undefined,
+): Note | undefined {
+  if (commit === before) return turn ? plain(`Turn ${turn} changed no file`) : undefined;
   const what = turn ? `Turn ${turn} committed` : "Committed";
   return plain(`${what} as ${shortCommit(commit)}. The task now changes ${count(files.length, "file")} in all`);
 }

@@ -32,21 +32,35 @@ export function useObservable<T>(observable: Observable<T>): T {
 
 const stored = new Map<string, Observable<unknown>>();
 
-/** A value that outlives a reload: in this tab, or with `localStorage` in this browser. */
+/** A value that outlives its tab, and is the same in all tabs. With `sessionStorage` it only outlives a reload. */
 export function storedObservable<T>(
   key: string,
   initial: T,
-  area: "sessionStorage" | "localStorage" = "sessionStorage",
+  area: "sessionStorage" | "localStorage" = "localStorage",
 ): Observable<T> {
   const known = stored.get(key);
   if (known) return known as Observable<T>;
   const observable = new Observable(initial);
   stored.set(key, observable);
-  const read = (): void =>
-    unlessDenied(() => observable.set(JSON.parse(window[area].getItem(key) ?? "null") ?? initial));
-  read();
-  if (area === "localStorage") window.addEventListener("storage", (event) => event.key === key && read());
-  observable.listen(() => unlessDenied(() => window[area].setItem(key, JSON.stringify(observable.value))));
+  const empty = JSON.stringify(initial);
+  // What was read is never written back, because another tab may have typed on meanwhile.
+  let saved = empty;
+  const read = (): void => {
+    const text = window[area].getItem(key) ?? empty;
+    if (text === saved) return;
+    saved = text;
+    observable.set(JSON.parse(text));
+  };
+  const write = (): void => {
+    const text = JSON.stringify(observable.value);
+    if (text === saved) return;
+    saved = text;
+    if (text === empty) window[area].removeItem(key);
+    else window[area].setItem(key, text);
+  };
+  unlessDenied(read);
+  if (area === "localStorage") window.addEventListener("storage", (event) => event.key === key && unlessDenied(read));
+  observable.listen(() => unlessDenied(write));
   return observable;
 }
 

@@ -4,14 +4,18 @@ import { isPerson } from "../../src/protocol/actors.js";
 import type { TaskEvent } from "../../src/protocol/api.js";
 import { type Block, describeEntry, replyNote } from "../../src/protocol/describe-entry.js";
 import type { Entry, EntryOf } from "../../src/protocol/journal.js";
-import { type ToolResultMessage, textOf } from "../../src/protocol/messages.js";
+import { type ImageContent, type ToolResultMessage, textOf } from "../../src/protocol/messages.js";
 import type { CheckResult } from "../../src/protocol/task.js";
 import type { Signal } from "../../src/protocol/team.js";
+import { inPageWords } from "../text/advice.js";
 import { exact } from "../text/visible.js";
 import { commitNote, type Note, sentence, signalNote, ticketNote, verdictNote } from "./notes.js";
 
 /** On the timeline a longer pause counts as this long, or one night's wait would squeeze all the work into a line. */
 const MAX_PAUSE_MS = 30_000;
+
+/** Entries whose text is baton's own advice. What a model or a person wrote is never reworded. */
+const ADVISING = new Set<Entry["type"]>(["blocked", "not_merged", "forge_problem", "forge_held"]);
 
 export interface Call {
   kind: "call";
@@ -28,7 +32,7 @@ type RowBody =
   | Call
   | ({ kind: "note" } & Note)
   | { kind: "said" | "thought"; text: string }
-  | { kind: "told"; label: string; text: string; byBaton?: boolean }
+  | { kind: "told"; label: string; text: string; byBaton?: boolean; images?: ImageContent[] }
   | { kind: "checks"; checks: CheckResult[] };
 
 interface Place {
@@ -66,6 +70,9 @@ export class TranscriptModel {
   readonly #running = new Map<string, Row & Call>();
   #lastAt: number | undefined;
   #worktree = "";
+  #remoteUrl: string | undefined;
+  /** Those of a continue, whose text comes in the next entry. */
+  #images: ImageContent[] | undefined;
   #head: string | undefined;
   #interrupted = false;
   /** Those that were not delivered, and that the next continue repeats. */
@@ -85,15 +92,17 @@ export class TranscriptModel {
     const parts = entry.type === "finish" && this.#interrupted ? [] : describeEntry(entry);
     if (entry.type === "finish" || entry.type === "up_for_review") this.#interrupted = false;
     if (entry.type === "delivered" && entry.delivery.kind === "steer") this.#steers.shift();
+    if (entry.type === "continued") this.#images = entry.images;
     if (entry.type === "committed") {
       // In place of the shared first note, which counts the whole task's files as this commit's.
       parts.shift();
-      this.#note(entry, commitNote(entry, this.#head));
+      const note = commitNote(entry, this.#head);
+      if (note) this.#note(entry, note);
       this.#head = entry.commit;
     }
     for (const part of parts) {
       if ("type" in part) this.#block(part);
-      else this.#note(entry, sentence(part));
+      else this.#note(entry, this.#advising(entry, sentence(part)));
     }
   }
 
@@ -103,11 +112,16 @@ export class TranscriptModel {
     this.draft[thinking ? "thinking" : "text"] += text;
   }
 
+  #advising({ type }: Entry, note: Note): Note {
+    return ADVISING.has(type) ? { ...note, text: inPageWords(note.text, { remoteUrl: this.#remoteUrl }) } : note;
+  }
+
   #block(entry: Block): void {
     switch (entry.type) {
       case "created":
         this.#head = entry.spec.base;
-        this.#push(entry, { kind: "told", label: "Task", text: entry.spec.prompt });
+        this.#remoteUrl = entry.spec.remoteUrl;
+        this.#push(entry, { kind: "told", label: "Task", text: entry.spec.prompt, images: entry.spec.images });
         break;
       case "prepared":
         this.#worktree = entry.worktree;
@@ -117,7 +131,8 @@ export class TranscriptModel {
         if (kind === "interrupt") this.#interrupted = true;
         if (kind === "steer") this.#steers.push(entry.text);
         const text = kind === "continue" ? withoutSteers(entry.text, this.#steers.splice(0)) : entry.text;
-        this.#push(entry, { kind: "told", label: `${kind} from ${by}`, text, byBaton: !isPerson(by) });
+        const images = kind === "continue" && isPerson(by) ? this.#images : undefined;
+        this.#push(entry, { kind: "told", label: `${kind} from ${by}`, text, byBaton: !isPerson(by), images });
         break;
       }
       case "message":

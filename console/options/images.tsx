@@ -1,9 +1,10 @@
 // Images that go with a message. They are kept in memory, because in storage they would take the room of typed text.
 import type { VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useMemo, useRef } from "preact/hooks";
 import type { ImageContent } from "../../src/protocol/messages.js";
 import { Observable, useObservable } from "../data/observable.js";
 import { Icon } from "../parts/status.js";
+import { count } from "../text/format.js";
 import { readable } from "../text/visible.js";
 
 const THUMBNAIL_PX = 96;
@@ -71,7 +72,7 @@ export function AddImage({ images }: { images: Images }): VNode {
 }
 
 /** Drawn on a canvas, so that the page's policy need allow no other source of images. */
-function Thumbnail({ file }: { file: File }): VNode {
+function Thumbnail({ file }: { file: Blob }): VNode {
   const canvas = useRef<HTMLCanvasElement>(null);
   useEffect(() => {
     const draw = (bitmap: ImageBitmap): void => {
@@ -83,6 +84,20 @@ function Thumbnail({ file }: { file: File }): VNode {
     createImageBitmap(file, { resizeHeight: THUMBNAIL_PX, resizeQuality: "medium" }).then(draw, () => {});
   }, [file]);
   return <canvas ref={canvas} width={THUMBNAIL_PX} height={THUMBNAIL_PX} />;
+}
+
+export function SentImages({ images }: { images: ImageContent[] }): VNode {
+  const files = useMemo(
+    () => images.map(({ data }) => new Blob([Uint8Array.from(atob(data), (byte) => byte.charCodeAt(0))])),
+    [images],
+  );
+  return (
+    <div class="thumbnails sent" role="img" aria-label={`Sent with ${count(files.length, "image")}`}>
+      {files.map((file) => (
+        <Thumbnail file={file} />
+      ))}
+    </div>
+  );
 }
 
 export function Thumbnails({ images }: { images: Images }): VNode | null {

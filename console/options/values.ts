@@ -42,6 +42,11 @@ export function without(options: Options, keys: string[]): Options {
   return Object.fromEntries(Object.entries(options).filter(([key]) => !keys.includes(key)));
 }
 
+/** A fleet's API server sees none of the user's files. */
+export function offeredFor({ remoteUrl }: { remoteUrl?: string }, options: Options): Options {
+  return remoteUrl ? without(options, ["scenario", "repository"]) : options;
+}
+
 function parsed(option: Option, text: string): unknown {
   const { type, max = Number.MAX_SAFE_INTEGER } = option;
   if (type === "boolean") return true;

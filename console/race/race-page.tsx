@@ -65,7 +65,7 @@ function Result({ task, place, why }: { task: Task; place?: number; why?: string
         </a>
       </div>
       <dl class="facts">{Object.entries(facts).map(([name, value]) => [<dt>{name}</dt>, <dd>{value}</dd>])}</dl>
-      <p class="dim">{why ? readable(why) : firstLine(inPageWords(troubleOf(task) ?? task.summary ?? ""))}</p>
+      <p class="dim">{why ? readable(why) : firstLine(inPageWords(troubleOf(task) ?? task.summary ?? "", task))}</p>
       <Change task={task} />
     </section>
   );

@@ -1,4 +1,4 @@
-// Comments on lines. They stay in the tab until they go back to the agent as one message.
+// Comments on lines. They stay in the browser until they go back to the agent as one message.
 import type { Diff } from "../../src/protocol/task.js";
 import { type Observable, storedObservable } from "../data/observable.js";
 import { filesOf, type Line } from "./patch.js";

@@ -114,7 +114,7 @@ export function FileSection({
   const untested = found.filter(({ kind }) => kind === "untested").map(({ line }) => line);
   const unseen = file.added + file.removed > 0 ? "Past the size limit of a diff." : "No lines changed.";
   return (
-    <section class="file" id={id}>
+    <section class="file" id={id} data-item>
       <h2>
         <button type="button" class="fold" aria-expanded={!folded} data-stop onClick={onFold}>
           <span class="path">{exact(file.from ? `${file.from} → ${path}` : path)}</span>
@@ -125,7 +125,12 @@ export function FileSection({
         </button>
         {!file.binary && lines.length > 0 && (
           <label class="seen">
-            <input type="checkbox" checked={seen} onChange={(event) => onSeen(event.currentTarget.checked)} />
+            <input
+              type="checkbox"
+              data-key="x"
+              checked={seen}
+              onChange={(event) => onSeen(event.currentTarget.checked)}
+            />
             Seen
           </label>
         )}

@@ -11,7 +11,7 @@ interface Progress {
   earlier?: number;
 }
 
-const all = storedObservable<[string, Progress][]>("reviews", [], "localStorage");
+const all = storedObservable<[string, Progress][]>("reviews", []);
 
 export function useProgress(taskId: string): [Progress, (change: Partial<Progress>) => void] {
   const now = (): Progress => all.value.find(([id]) => id === taskId)?.[1] ?? { seen: [] };

@@ -3,18 +3,18 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Published } from "../../src/protocol/api.js";
 import { hasEnded, type Task } from "../../src/protocol/task.js";
 import { post } from "../data/api.js";
-import { abortOnceQueued, learn } from "../data/board.js";
-import { dismiss, situationOf, troubleOf } from "../data/needs.js";
+import { abortOnceQueued, learn, tasks } from "../data/board.js";
+import { dismiss, hasMovedOn, situationOf, troubleOf } from "../data/needs.js";
 import { type Observable, storedObservable, useObservable } from "../data/observable.js";
 import { FieldGroups, Fields } from "../options/fields.js";
-import type { Draft } from "../options/values.js";
+import { type Draft, offeredFor } from "../options/values.js";
 import { Refusal, useAction } from "../parts/action.js";
 import { Confirm } from "../parts/dialog.js";
 import { Menu } from "../parts/menu.js";
 import { unsentComments } from "../review/comments.js";
 import { count } from "../text/format.js";
 import { exact, readable } from "../text/visible.js";
-import { bodyOf, COMMANDS, type Command, type CommandName, possible } from "./commands.js";
+import { bodyOf, COMMANDS, type Command, type CommandName, lacksKey, possible } from "./commands.js";
 import { Standing } from "./standing.js";
 
 /** What was typed for a command outlasts its confirmation. */
@@ -46,7 +46,7 @@ function Confirmation({
       </p>
       {ends && <Standing task={task} />}
       {ends && unsent > 0 && <p class="banner warn">You have {count(unsent, "unsent comment")}.</p>}
-      {options && <Form options={options} draft={draftOf(task, command)} />}
+      {options && <Form options={offeredFor(task, options)} draft={draftOf(task, command)} />}
     </Confirm>
   );
 }
@@ -65,6 +65,24 @@ function LeftMessage({ task }: { task: Task }): VNode | null {
   );
 }
 
+/** What came of a command, where the task itself does not show it. It goes once it no longer holds. */
+interface Notice {
+  text: string;
+  holds(task: Task): boolean;
+}
+
+const STILL_NO_KEY: Notice = { text: "Nothing has changed: what it needs is still missing.", holds: lacksKey };
+
+function untilChanged(from: Task, text: string): Notice {
+  return { text, holds: (task) => situationOf(task) === situationOf(from) };
+}
+
+function noticeOf({ route }: Command, answer: Task | Published): Notice | undefined {
+  if (!("task" in answer)) return route === "env" ? STILL_NO_KEY : undefined;
+  const { task, opened, notes } = answer;
+  return untilChanged(task, (opened ? notes : ["Pushed to its pull request.", ...notes]).join(" "));
+}
+
 export function Actions({ task, behind }: { task: Task; behind: number | undefined }): VNode {
   const slow = useAction();
   // A merge can wait long for its checks, and the task can still be stopped meanwhile.
@@ -72,6 +90,7 @@ export function Actions({ task, behind }: { task: Task; behind: number | undefin
   const merging = useRef<AbortController | undefined>(undefined);
   useEffect(() => () => merging.current && abortOnceQueued([task.id], merging.current), []);
   const [asking, ask] = useState<CommandName>();
+  const [notice, setNotice] = useState<Notice>();
   const reset = (): void => {
     ask(undefined);
     slow.dismiss();
@@ -83,7 +102,12 @@ export function Actions({ task, behind }: { task: Task; behind: number | undefin
     const command = COMMANDS[name];
     const draft = draftOf(task, command);
     reset();
+    setNotice(undefined);
     void (command.merges ? slow : quick).run(async () => {
+      if (command.confirm && (await hasMovedOn(task))) {
+        const text = "Nothing was done: the task had changed since this page showed it. Look, and choose again.";
+        return setNotice(untilChanged(tasks.value.get(task.id) ?? task, text));
+      }
       const waiting = new AbortController();
       if (command.merges) merging.current = waiting;
       const sent = post<Task | Published>(
@@ -94,13 +118,14 @@ export function Actions({ task, behind }: { task: Task; behind: number | undefin
       const answer = await sent.finally(() => waiting.abort());
       const { id } = learn("task" in answer ? answer.task : answer);
       if (command.options) draft.set({});
-      if (id === task.id) return;
+      if (id === task.id) return setNotice(noticeOf(command, answer));
       if (task.state === "failed") dismiss(task);
       location.hash = `#/task/${id}`;
     });
   };
   const choose = (name: CommandName): void => (COMMANDS[name].confirm ? ask(name) : send(name));
-  const isOff = (name: CommandName): boolean => quick.busy || (slow.busy && name !== "Stop");
+  const isOff = (name: CommandName): boolean =>
+    quick.busy || (slow.busy && name !== "Stop" && name !== "Take off the queue");
   const ready = !troubleOf(task) && !task.waitingSteers && !task.queued && task.pullRequest?.state !== "open";
   const error = slow.error ?? quick.error;
   const [buttons, more] = possible(task);
@@ -140,7 +165,7 @@ export function Actions({ task, behind }: { task: Task; behind: number | undefin
         ))}
       </div>
       {task.remoteUrl && buttons.includes("Sync") && (
-        <p class="dim">
+        <p class="banner standing">
           To merge it, run <code>baton done {task.id} --merge</code> in your checkout.
         </p>
       )}
@@ -149,6 +174,14 @@ export function Actions({ task, behind }: { task: Task; behind: number | undefin
         <p class="banner" role="status">
           Merging into {exact(task.target ?? "")}.
         </p>
+      )}
+      {notice?.text && notice.holds(task) && (
+        <div class="banner standing" role="status">
+          <p>{readable(notice.text)}</p>
+          <button type="button" class="link" onClick={() => setNotice(undefined)}>
+            Dismiss
+          </button>
+        </div>
       )}
       {hasEnded(task.state) && !slow.busy && <LeftMessage task={task} />}
       <Refusal error={error} ofForm={error === quick.error}>

@@ -27,6 +27,7 @@ const MERGE = { route: "done", options: MERGE_OPTIONS, merges: {} };
 
 const TABLE = {
   Interrupt: { route: "interrupt" },
+  "Take off the queue": { route: "interrupt" },
   Verify: { route: "verify" },
   Sync: { route: "sync" },
   "Look for the key again": { route: "env" },
@@ -41,7 +42,7 @@ const TABLE = {
   },
   "Sync onto": {
     route: "sync",
-    options: { onto: { type: "name", help: "a branch, tag or commit" } },
+    options: { onto: { type: "name", help: "a branch, tag or commit; the target if this is empty" } },
     confirm: (branch) => `This brings other commits into ${branch}, and runs the checks again.`,
   },
   Retarget: {
@@ -85,18 +86,15 @@ export function bodyOf({ merges, options = {} }: Command, draft: Draft): object 
   return merges ? { ...mergeRequestOf(draft), ...merges } : requestOf(options, draft);
 }
 
+/** A model's key, or a forge's token. */
+export const lacksKey = ({ needsKey, forgeProblem }: Task): boolean => needsKey || forgeProblem?.passing === false;
+
 /** The commands that get a button, and those of the menu. */
-export function possible({
-  state,
-  target,
-  remoteUrl,
-  needsKey,
-  forgeProblem,
-  pullRequest,
-}: Task): [CommandName[], CommandName[]] {
+export function possible(task: Task): [CommandName[], CommandName[]] {
+  const { state, target, remoteUrl, pullRequest, queued } = task;
   if (hasEnded(state)) return [["Retry"], []];
-  const key: CommandName[] =
-    (needsKey || forgeProblem?.passing === false) && !remoteUrl ? ["Look for the key again"] : [];
+  if (queued) return [["Stop", "Take off the queue"], []];
+  const key: CommandName[] = lacksKey(task) && !remoteUrl ? ["Look for the key again"] : [];
   if (state === "pending")
     return [
       [...key, "Stop"],

@@ -7,12 +7,12 @@ import { learn } from "../data/board.js";
 import { storedObservable, useObservable } from "../data/observable.js";
 import { Chosen, FieldGroups } from "../options/fields.js";
 import { AddImage, contentsOf, imagesOf, Thumbnails, takesImages } from "../options/images.js";
-import { type Draft, requestOf } from "../options/values.js";
+import { type Draft, offeredFor, requestOf } from "../options/values.js";
 import { Refusal, useAction } from "../parts/action.js";
 import { Icon } from "../parts/status.js";
 import { commentsOf, followLines, messageFrom, placeOf } from "../review/comments.js";
-import { count, firstLine } from "../text/format.js";
-import { exact } from "../text/visible.js";
+import { count } from "../text/format.js";
+import { exact, readable } from "../text/visible.js";
 
 const OPTIONS = { ...CONTINUE_FLAGS, fromTurn: { ...CONTINUE_FLAGS.fromTurn, group: "Turn" } };
 
@@ -40,6 +40,7 @@ export function Composer({ task }: { task: Task }): VNode | null {
     void run(async () => {
       if (comments.length > 0) followLines(task.id, await get<Diff>(`/tasks/${task.id}/diff`));
       const text = messageFrom(written, comments);
+      const sent = new Map(comments.map((comment) => [comment, comment.text]));
       const chosen = options.value;
       const more = inReview ? { ...requestOf(OPTIONS, chosen), images: await contentsOf(attached) } : {};
       learn(await post<Task>(`/tasks/${task.id}/${inReview ? "continue" : "steer"}`, { text, ...more }));
@@ -49,7 +50,7 @@ export function Composer({ task }: { task: Task }): VNode | null {
         showOptions(false);
       }
       if (draft.value.startsWith(written)) draft.set(draft.value.slice(written.length));
-      all.set(all.value.filter((comment) => !comments.includes(comment)));
+      all.set(all.value.filter((comment) => sent.get(comment) !== comment.text));
     });
   };
   if (closed && empty && !focused && !hasOptions && attached.length === 0) return null;
@@ -64,7 +65,7 @@ export function Composer({ task }: { task: Task }): VNode | null {
             {comments.map((comment) => (
               <li>
                 <span class="path">{exact(placeOf(comment))}</span>
-                <span class="prompt">{firstLine(comment.text)}</span>
+                <span class="verbatim">{readable(comment.text)}</span>
                 <button
                   type="button"
                   class="link"
@@ -78,7 +79,7 @@ export function Composer({ task }: { task: Task }): VNode | null {
         </details>
       )}
       {optionsShown ? (
-        <FieldGroups options={OPTIONS} draft={options} />
+        <FieldGroups options={offeredFor(task, OPTIONS)} draft={options} />
       ) : (
         hasOptions && (
           <p class="tags">

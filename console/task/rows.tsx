@@ -5,6 +5,7 @@ import { formatDuration } from "../../src/protocol/duration.js";
 import { textOf } from "../../src/protocol/messages.js";
 import type { CheckResult } from "../../src/protocol/task.js";
 import type { Call, Row } from "../data/transcript-model.js";
+import { SentImages } from "../options/images.js";
 import { Icon } from "../parts/status.js";
 import { Lines, WHOLE_LINES } from "../review/lines.js";
 import type { Line } from "../review/patch.js";
@@ -148,6 +149,7 @@ function body(row: Row): ComponentChildren {
               {label} <time>{new Date(row.at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}</time>
             </p>
             <Prose text={row.text} limit={PROMPT_CHARS} />
+            {row.images?.length ? <SentImages images={row.images} /> : null}
           </div>
         );
       }

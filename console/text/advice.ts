@@ -23,9 +23,23 @@ const CONTROLS: [RegExp, string][] = [
   [/run "baton pr \w+"/g, "push it again under More"],
   [/use "baton retarget \w+"/g, "choose Retarget, under More"],
   [/then run "baton done \w+ --merge"/g, "then choose Merge"],
-  [/Set (\w+_KEY(?:, \w+_KEY)*(?: or \w+_KEY)?),/g, 'Set $1 in a terminal and run "baton console" there,'],
+  [/or choose another --model\./g, "or use another model."],
+  [
+    /The task waits until you have done so and run "baton attach" .*? shell\./g,
+    "Then choose “Look for the key again”.",
+  ],
+  [/^--rule: /g, ""],
 ];
 
-export function inPageWords(message: string): string {
-  return CONTROLS.reduce((text, [advice, control]) => text.replace(advice, control), message);
+/** In a fleet, a key is the worker's. */
+const OWN_KEY: [RegExp, string] = [
+  /Set (\w+_KEY(?:, \w+_KEY)*(?: or \w+_KEY)?),/g,
+  'Set $1 in a terminal and run "baton console" there,',
+];
+
+export function inPageWords(message: string, { remoteUrl }: { remoteUrl?: string } = {}): string {
+  return (remoteUrl ? CONTROLS : [...CONTROLS, OWN_KEY]).reduce(
+    (text, [advice, control]) => text.replace(advice, control),
+    message,
+  );
 }
