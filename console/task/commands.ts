@@ -43,7 +43,9 @@ const TABLE = {
   "Sync onto": {
     route: "sync",
     options: { onto: { type: "name", help: "a branch, tag or commit; the target if this is empty" } },
-    confirm: (branch) => `This brings other commits into ${branch}, and runs the checks again.`,
+    confirm: (branch, target) =>
+      `This brings other commits into ${branch}, and runs the checks again. They are not shown as its changes` +
+      (target ? `, but a merge takes them along into ${target}.` : "."),
   },
   Retarget: {
     route: "retarget",
