@@ -1,26 +1,16 @@
 // A task's comments on its issue, and its tickets as comments.
-import { homedir } from "node:os";
 import { commentOnce } from "../forge/comments.js";
 import { refusedWith } from "../forge/forge-error.js";
 import { fenced, type Speaker, taskKey } from "../forge/task-comments.js";
 import { exchangeTickets } from "../forge/ticket-comments.js";
 import { clipCounted } from "../protocol/clip.js";
 import type { TaskRecord } from "../protocol/record.js";
-import { secretsOf } from "../scenarios/export/export.js";
-import { naming } from "../scenarios/export/places.js";
 import { CLOSED, issueKey, issueNews, lastLookKey, owesClosing, ticketPlaces, ticketWork } from "../task/issue-work.js";
 import type { Visit } from "./visit.js";
 
 const MAX_DETAIL_CHARS = 4000;
 
 const speakerOf = ({ id, spec }: TaskRecord): Speaker => ({ id, labelledAt: spec.issue?.labelledAt });
-
-/** As in an export, this machine's folders get names, and the secrets in the settings count too. */
-function redacted({ task, env, redact }: Visit, text: string): string {
-  const { worktree, spec } = task;
-  const named = naming({ worktree, repository: spec.repository, home: env.HOME ?? homedir(), task: "" });
-  return secretsOf(spec.settings, env).redact(redact(named(text)));
-}
 
 /** An issue that is gone hears nothing. A token that has lost the whole repository gets the same reply, so that is asked too. */
 async function unlessDeleted({ forge, task }: Visit, error: unknown): Promise<void> {
@@ -33,7 +23,7 @@ export async function tellIssue(visit: Visit): Promise<void> {
   const { forge, task } = visit;
   if (!task.spec.issue) return;
   for (const { subject, text, detail } of issueNews(task)) {
-    const said = detail ? `${text}\n\n${fenced(clipCounted(redacted(visit, detail), MAX_DETAIL_CHARS))}` : text;
+    const said = detail ? `${text}\n\n${fenced(clipCounted(visit.forReaders(detail), MAX_DETAIL_CHARS))}` : text;
     await commentOnce(forge, task.spec.issue.number, { key: taskKey(speakerOf(task), subject), text: said }).catch(
       (error: unknown) => unlessDeleted(visit, error),
     );
@@ -63,7 +53,7 @@ export async function askByComment(visit: Visit): Promise<void> {
     tickets: () => visit.refresh().then(() => visit.task.tickets),
     trusts: (login) => visit.trusts(login),
     reply: (ticketId, reply, by) => visit.reply(ticketId, reply, by),
-    redact: (text) => redacted(visit, text),
+    redact: (text) => visit.forReaders(text),
   }).catch((error: unknown) => unlessDeleted(visit, error));
   const last = lastLookKey(task);
   if (last) await visit.markDone(last);
