@@ -11,7 +11,7 @@ import { startFleet } from "../support/fleet.js";
 import { POSTGRES, startPostgres } from "../support/postgres.js";
 import { commitFiles, git, makeRepository, scratchFolder, writeFiles } from "../support/repository.js";
 import { largeInstall, requirement } from "../support/requirement.js";
-import { scenarioFile, scriptFile, writeCall } from "../support/scenario.js";
+import { bashCall, scenarioFile, scriptFile, writeCall } from "../support/scenario.js";
 import { pushFirst, remoteGit } from "./conformance.js";
 import { startGitea } from "./gitea.js";
 import { startGitHubMock } from "./github-mock.js";
@@ -399,6 +399,15 @@ describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
       expect(await cli.shell(command), command).toMatchObject({ code: 0 });
     const pushed = await tip(stacked.branch);
     expect(git(cli.cwd, "log", "--format=", "--name-only", `origin/main..${pushed}`)).toBe("c.txt");
+  });
+
+  test("a commit that the agent made itself closes no issue, and needs no person", async () => {
+    const { cli, run, tip } = await setUp(host);
+    const commit = bashCall(
+      "touch a.txt && git add . && git -c user.name=A -c user.email=a@example.com commit -m 'Fixes #7'",
+    );
+    const { branch } = await run([{ calls: [commit] }, { text: "Add the file a.txt" }]);
+    expect(git(cli.cwd, "log", "-1", "--format=%an: %s", await tip(branch))).toBe("A: F\u200bixes #7");
   });
 
   test("a doubtful result is a draft that does not merge, and a revoked token loses nothing", async () => {
