@@ -115,3 +115,16 @@ describe("conflicts", () => {
     expect(text).toContain("## Summary\n\nThe work.\n\n**Then:**\n\nLeft it.\n\n## Task");
   });
 });
+
+test("a sync onto another branch says that its commits will land too, and so does the merge", async () => {
+  const { client, repository, run, after, read } = await open();
+  const task = await run([write("a.txt", "task\n"), say("Changed the file a.txt.")]);
+  git(repository, "switch", "-q", "-c", "release");
+  commitFiles(repository, { "release.txt": "x" });
+  git(repository, "switch", "-q", "main");
+
+  await after(client.sync(task.id, { onto: "release" }));
+  expect(JSON.stringify(await client.log(task.id))).toContain("release has commits that main lacks");
+  const { mergeNotes } = await client.done(task.id, { merge: true, squash: true });
+  expect([read("release.txt"), mergeNotes]).toEqual(["x", [expect.stringContaining("which main lacked")]]);
+});

@@ -63,6 +63,12 @@ export async function syncWorktree(
     if ((await git.countBehind(repository, head, commit)) === 0) return { base: task.base, conflicts: [] };
     merge = await git.mergeInto(tree, commit, `Merge ${name} into ${tree.branch}`);
   }
+  const target = named && task.spec.remoteUrl === undefined && (await git.resolveCommit(repository, targetOf(task)));
+  if (target && !(await isAncestor(repository, commit, target))) {
+    notes.push(
+      `${named} has commits that ${task.spec.target} lacks. They are not in the task's diff, but a merge lands them too.`,
+    );
+  }
   return withUnmarked(tree, { task: head, incoming: commit }, { base: commit, ...merge, notes });
 }
 

@@ -148,6 +148,11 @@ async function build(request: BuildRequest): Promise<Built | NotBuilt> {
     replaced && strategy === "merge"
       ? [`The task's base is not in the history of ${target}, so only its own change lands, as one commit.`]
       : [];
+  if (!replaced && !(await isAncestor(repository, base, onto)) && base !== included) {
+    notes.push(
+      `The task was built on ${base.slice(0, 8)}, which ${target} lacked. Its changes land too, beside the task's diff.`,
+    );
+  }
   if (!merged.clean) {
     notes.push(
       `${target} has a later version of ${namePaths(conflicts)} than your edits that the task started from. It stays.`,
