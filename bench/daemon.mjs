@@ -19,8 +19,7 @@ export const fileStart = (turn) => `File ${turn % FILES}.`;
 export const DONE = { words: ["Done."] };
 
 export function git(repository, ...args) {
-  const identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.com"];
-  execFileSync("git", [...identity, ...args], { cwd: repository, env: BARE_ENV, stdio: "pipe" });
+  execFileSync("git", args, { cwd: repository, env: BARE_ENV, stdio: "pipe" });
 }
 
 /** Gives `use` a home, and a repository whose tasks talk to the scripted model. */
@@ -34,6 +33,8 @@ export async function withSite(script, use) {
       writeFileSync(join(repository, `${file}.txt`), fileStart(file).padEnd(1024, " lorem ipsum"));
     }
     git(repository, "init", "--initial-branch=main");
+    git(repository, "config", "user.name", "bench");
+    git(repository, "config", "user.email", "bench@example.com");
     git(repository, "add", ".");
     git(repository, "commit", "--message=Start");
     return await withModel(script, (baseUrl) => use({ home, repository, baseUrl }));

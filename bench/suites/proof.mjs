@@ -79,9 +79,8 @@ export async function proof({ rounds }) {
   };
 }
 
-/** How long at least one git process ran between the two times. */
-function gitTime(home, from, to) {
-  const spans = linesOf(join(home, "git.log")).map((line) => line.split(" ").map(Number));
+/** How much of the time between `from` and `to` the spans cover. */
+function covered(spans, from, to) {
   let [total, reached] = [0, from];
   for (const [start, end] of spans.sort(([a], [b]) => a - b)) {
     total += Math.max(0, Math.min(end, to) - Math.max(start, reached));
@@ -102,8 +101,20 @@ async function fixAndMerge(site, client) {
     const runs = linesOf(log).filter((line) => line === "check").length;
     assert(runs > 0);
     writeFileSync(log, "");
-    const othersMs = runs * CHECK_SECONDS * 1000 + gitTime(home, from, to);
-    return { ownMs: to - from - othersMs, othersMs };
+    const gits = linesOf(join(home, "git.log")).map((line) => line.split(" ").map(Number));
+    const runningMs = covered(
+      gits.map(([, started, ended]) => [started, ended]),
+      from,
+      to,
+    );
+    const startingMs =
+      covered(
+        gits.map(([asked, , ended]) => [asked, ended]),
+        from,
+        to,
+      ) - runningMs;
+    const othersMs = runs * CHECK_SECONDS * 1000 + runningMs;
+    return { ownMs: to - from - othersMs, othersMs, startingMs };
   };
   const { id, evidence } = await reach(client, await client.dispatch(requestIn(site)), "waiting_review");
   assert.equal(evidence.proof.grade, "proven");
@@ -125,11 +136,11 @@ export async function overhead({ rounds }) {
     });
   const { samples } = await interleave(rounds, { samples: sample });
   const row = (where, phase) => {
-    const { ownMs, othersMs } = medians(samples.map((each) => each[phase]));
+    const { ownMs, othersMs, startingMs } = medians(samples.map((each) => each[phase]));
     const share = ownMs / othersMs;
     return [
       `baton's own time in ${where}`,
-      amount(ownMs, "ms"),
+      `${amount(ownMs, "ms")} (starting git: ${amount(startingMs, "ms")})`,
       `checks and git: ${amount(othersMs, "ms")}`,
       `${(share * 100).toFixed(1)}%`,
       `at most ${MAX_OWN_SHARE * 100}%`,

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { lstat, rm } from "node:fs/promises";
+import { lstat, rm, rmdir } from "node:fs/promises";
 import { promisify } from "node:util";
 import { findProgram } from "./programs.js";
 
@@ -10,6 +10,14 @@ const run = (name: string, ...args: string[]): Promise<unknown> =>
 export async function removeFolder(path: string): Promise<void> {
   const found = await lstat(path).catch(() => undefined);
   if (!found?.isDirectory()) return rm(path, { force: true });
+  // Many are empty, and starting a program takes some milliseconds.
+  if (
+    await rmdir(path).then(
+      () => true,
+      () => false,
+    )
+  )
+    return;
   await run("rm", "-rf", "--", path).catch(async () => {
     // Go's module cache and overlay mounts leave read-only folders. chmod -R follows no link that it meets.
     await run("chmod", "-R", "u+rwX", path).catch(() => {});

@@ -5,7 +5,6 @@ import type { Rewording, TaskRecord } from "../../protocol/record.js";
 import type { Check } from "../../protocol/settings.js";
 import type { CheckResult, MergeRequest } from "../../protocol/task.js";
 import { mergeMessage, rebaseMessage, rewordedMessage } from "../../task/commit-message.js";
-import { git as runGit } from "../../workspace/git.js";
 import * as git from "../../workspace/index.js";
 import { isAncestor } from "../../workspace/refs.js";
 import { commandEnvironmentOf } from "../environments.js";
@@ -96,7 +95,7 @@ export function gitLanding(home: string, work: Pick<Landing, "status" | "commit"
       const place = placeOf(task);
       const name = createHash("sha256").update(JSON.stringify(place)).digest("hex").slice(0, 16);
       const given = request.message ?? reworded.at(-1)?.message;
-      const built = await git.buildLanding({
+      return git.buildLanding({
         ...place,
         folder: join(home, "landing", name),
         onto,
@@ -114,11 +113,6 @@ export function gitLanding(home: string, work: Pick<Landing, "status" | "commit"
         env: hookEnvironment(task, env),
         signal,
       });
-      if (!built.ok) return built;
-      return {
-        ...built,
-        sameTree: built.tree === (await runGit(place.repository, ["rev-parse", `${head}^{tree}`])).text,
-      };
     },
     obstacles: (task, move, env) => git.obstacles({ ...placeOf(task), ...move, env }),
     async check(task, checks, { from, to }, env, signal) {

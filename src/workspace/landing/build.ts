@@ -40,6 +40,8 @@ interface Built {
   /** `onto` itself if that holds the work already. */
   commit: string;
   tree: string;
+  /** The tree is that of `head`. */
+  sameTree: boolean;
   changedByHooks: string[];
   notes: string[];
 }
@@ -59,18 +61,23 @@ interface Job extends BuildRequest {
   hooks: Hooks;
   scratch: Scratch;
   notes: string[];
+  sign: boolean;
+  mayFastForward: boolean;
 }
 
 class SigningFailure extends Error {}
 
-async function setting({ repository, env }: BuildRequest, name: string): Promise<string> {
-  return (await git(repository, ["config", "--type=bool-or-str", name], { env, allow: [1] })).text;
+async function settingsOf({ repository, env }: BuildRequest): Promise<Pick<Job, "sign" | "mayFastForward">> {
+  const args = ["config", "--type=bool-or-str", "--get-regexp", "^(commit\\.gpgsign|merge\\.ff)$"];
+  const lines = (await git(repository, args, { env, allow: [1] })).text.split("\n");
+  const settings = new Map(lines.map((line) => line.split(" ", 2) as [string, string]));
+  return { sign: settings.get("commit.gpgsign") === "true", mayFastForward: settings.get("merge.ff") !== "false" };
 }
 
 /** A fast-forward to a merge of the target into the task would take the target's own commits off its first-parent line. */
 async function canFastForward(job: Job): Promise<boolean> {
   const { repository, onto, head } = job;
-  if ((await setting(job, "merge.ff")) === "false") return false;
+  if (!job.mayFastForward) return false;
   const { text } = await git(repository, ["rev-list", "--first-parent", "--parents", head, `^${onto}`, "--"]);
   return text.split("\n").at(-1)?.split(" ")[1] === onto;
 }
@@ -80,7 +87,7 @@ async function merge(job: Job): Promise<string> {
   const fastForward = await canFastForward(job);
   const skipped = ["pre-commit", "commit-msg"].filter((name) => hooks.has(name));
   const leftOut = [
-    ...((await setting(job, "commit.gpgSign")) === "true" ? ["signs none of its commits"] : []),
+    ...(job.sign ? ["signs none of its commits"] : []),
     ...(skipped.length > 0 ? [`does not run ${skipped.join(" or ")} on the task's commits`] : []),
   ];
   if (leftOut.length > 0)
@@ -101,8 +108,7 @@ async function stepsOfRebase(job: Job): Promise<Step[]> {
 }
 
 async function commitInLine(job: Job, steps: Step[]): Promise<string> {
-  const { repository, env, signal } = job;
-  const sign = (await setting(job, "commit.gpgSign")) === "true";
+  const { repository, env, signal, sign } = job;
   let tip = job.onto;
   for (const { tree, message, author } of steps) {
     const draft = await job.scratch.throughHooks({ tree, message, parents: [tip] });
@@ -118,16 +124,25 @@ async function commitInLine(job: Job, steps: Step[]): Promise<string> {
 
 async function build(request: BuildRequest): Promise<Built | NotBuilt> {
   const { repository, target, onto, head, included, strategy, env, keptUnder } = request;
-  const ontoTree = await treeOfCommit(repository, onto);
-  const nothing: Built = { ok: true, commit: onto, tree: ontoTree, changedByHooks: [], notes: [] };
+  const [ontoTree, headTree] = (await git(repository, ["rev-parse", `${onto}^{tree}`, `${head}^{tree}`])).text.split(
+    "\n",
+  ) as [string, string];
+  const nothing: Built = {
+    ok: true,
+    commit: onto,
+    tree: ontoTree,
+    sameTree: ontoTree === headTree,
+    changedByHooks: [],
+    notes: [],
+  };
   if (await isAncestor(repository, head, onto)) return nothing;
 
   const ref = `refs/heads/${target}`;
   const base = await baseOfMove(repository, request);
   const start = await startOfOwnWork(repository, { base, head, ref });
-  const replaced = request.ownChangeOnly
-    ? !(await isAncestor(repository, start, onto))
-    : await baseWasReplaced(repository, { base: start, onto, ref, keptUnder });
+  const lacksStart = !(await isAncestor(repository, start, onto));
+  const replaced =
+    lacksStart && (request.ownChangeOnly || (await baseWasReplaced(repository, { base: start, onto, ref, keptUnder })));
   const merged = await (replaced
     ? rebasedTree(repository, { base: start, head, onto }, env)
     : mergeTrees(repository, onto, head, env));
@@ -148,7 +163,7 @@ async function build(request: BuildRequest): Promise<Built | NotBuilt> {
     replaced && strategy === "merge"
       ? [`The task's base is not in the history of ${target}, so only its own change lands, as one commit.`]
       : [];
-  if (!replaced && !(await isAncestor(repository, base, onto)) && base !== included) {
+  if (lacksStart && !replaced && base !== included) {
     notes.push(
       `The task was built on ${base.slice(0, 8)}, which ${target} lacked. Its changes land too, beside the task's diff.`,
     );
@@ -162,7 +177,16 @@ async function build(request: BuildRequest): Promise<Built | NotBuilt> {
     notes.push(`The task had taken in ${start.slice(0, 8)}, which ${target} has dropped since. That stays out.`);
   }
   const message = (!isMerge && request.squashMessage) || request.message;
-  const job: Job = { ...request, message, start: replaced ? start : onto, tree, hooks, scratch, notes };
+  const job: Job = {
+    ...request,
+    ...(await settingsOf(request)),
+    message,
+    start: replaced ? start : onto,
+    tree,
+    hooks,
+    scratch,
+    notes,
+  };
   try {
     const commit = isMerge
       ? await merge(job)
@@ -170,7 +194,7 @@ async function build(request: BuildRequest): Promise<Built | NotBuilt> {
     const result = await treeOfCommit(repository, commit);
     const changedByHooks = result === tree ? [] : await pathsBetween(repository, tree, result);
     if (changedByHooks.length > 0) notes.push(`Your hooks changed ${namePaths(changedByHooks)} in what landed.`);
-    return { ok: true, commit, tree: result, changedByHooks, notes };
+    return { ok: true, commit, tree: result, sameTree: result === headTree, changedByHooks, notes };
   } catch (error) {
     if (error instanceof SigningFailure) return { ok: false, cause: "signing", reason: error.message, conflicts: [] };
     if (!(error instanceof HookRefusal)) throw error;

@@ -7,11 +7,12 @@ import { mkdirSync } from "node:fs";
 import { mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { realPath } from "../../process/real-path.js";
 import { removeFolder } from "../../process/remove-folder.js";
 import { messageOf } from "../../protocol/errors.js";
 import { checkoutOf } from "../checkout.js";
 import { type Environment, git, type Pinned } from "../git.js";
-import { type RawPath, readable } from "../paths.js";
+import { gitPointer, type RawPath, readable } from "../paths.js";
 import { holds, tipOf } from "../refs.js";
 import { checkBranchName, commonDirOf, operationInProgress } from "../repository.js";
 import { editsLeftBehind } from "../uncommitted.js";
@@ -74,7 +75,7 @@ class Switched extends Busy {
 
 async function findCheckout({ repository, target }: TargetMove): Promise<Pinned | undefined> {
   const path = await checkoutOf(repository, await commonDirOf(repository), target);
-  return path === undefined ? undefined : { path, gitDir: (await git(path, ["rev-parse", "--absolute-git-dir"])).text };
+  return path === undefined ? undefined : { path, gitDir: gitPointer(path) ?? realPath(join(path, ".git")) };
 }
 
 function requireNoOperation({ path, gitDir }: Pinned): void {
