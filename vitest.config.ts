@@ -18,7 +18,8 @@ export default defineConfig({
     // Generous, because these limits only catch a hang: no test measures speed.
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    maxWorkers: 2,
+    // Tests wait for git and the disk a third of the time. CI has the heavy suites too, which need the room.
+    maxWorkers: process.env.CI ? 2 : 4,
     sequence: { sequencer: LongestFirst },
   },
 });

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 
 import { startFleet } from "./support/fleet.js";
 import { POSTGRES, query, startPostgres } from "./support/postgres.js";
 import { git, scratchFolder } from "./support/repository.js";
-import { requirement } from "./support/requirement.js";
+import { largeInstall } from "./support/requirement.js";
 import { scriptFile } from "./support/scenario.js";
 import { call, write } from "./support/supervise.js";
 
@@ -21,7 +21,7 @@ function repliesOf(n) {
   return [before, before, question, { ...after, expect: `answer ${n}` }, after, { text: "Done." }];
 }
 
-describe.runIf(requirement(...POSTGRES))("a fleet under failures", () => {
+describe.runIf(largeInstall(...POSTGRES))("a fleet under failures", () => {
   let postgres: Awaited<ReturnType<typeof startPostgres>>;
   beforeAll(async () => {
     postgres = await startPostgres();

@@ -6,7 +6,7 @@ import { findProgram } from "../src/process/programs.js";
 import { startFleet } from "./support/fleet.js";
 import { POSTGRES, query, startPostgres } from "./support/postgres.js";
 import { commitFiles, git, makeRepository, scratchFolder, writeFiles } from "./support/repository.js";
-import { requirement } from "./support/requirement.js";
+import { largeInstall, requirement } from "./support/requirement.js";
 import { scriptFile } from "./support/scenario.js";
 import { bash, call, write } from "./support/supervise.js";
 
@@ -21,7 +21,7 @@ async function replace(worker, fleet) {
   return fleet.startWorker();
 }
 
-describe.runIf(requirement(...POSTGRES))("a fleet", { timeout: 400_000 }, () => {
+describe.runIf(largeInstall(...POSTGRES))("a fleet", { timeout: 400_000 }, () => {
   let postgres: Awaited<ReturnType<typeof startPostgres>>;
   beforeAll(async () => {
     postgres = await startPostgres();

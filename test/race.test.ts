@@ -8,7 +8,7 @@ import { CLI, makeCli } from "./support/cli.js";
 import { startFleet } from "./support/fleet.js";
 import { POSTGRES, startPostgres } from "./support/postgres.js";
 import { commitFiles, git, makeRepository, scratchFolder, writeFiles } from "./support/repository.js";
-import { requirement } from "./support/requirement.js";
+import { largeInstall, requirement } from "./support/requirement.js";
 import { bash, openSupervisor, plainEnv, say, script, write } from "./support/supervise.js";
 
 const PROMPT = "Make slug turn spaces into dashes";
@@ -193,7 +193,7 @@ test.runIf(hasScript)(
   60_000,
 );
 
-test.runIf(requirement(...POSTGRES))(
+test.runIf(largeInstall(...POSTGRES))(
   "a fleet says why it holds no race",
   async () => {
     const postgres = await startPostgres();

@@ -8,7 +8,7 @@ import { makeCli } from "./support/cli.js";
 import { ROOT } from "./support/package.js";
 import { POSTGRES, query, startPostgres } from "./support/postgres.js";
 import { git, makeRepository, scratchFolder } from "./support/repository.js";
-import { requirement } from "./support/requirement.js";
+import { largeInstall } from "./support/requirement.js";
 import { scriptFile } from "./support/scenario.js";
 import { call, say, write } from "./support/supervise.js";
 
@@ -65,7 +65,7 @@ describe.each(RELEASES)("$name", async ({ name, grade }) => {
     expect(readFileSync(join(repository, "a.txt"), "utf8")).toBe("Written before the upgrade.\n");
   });
 
-  test.runIf(requirement(...POSTGRES))("tasks that its worker had in mid-turn go on in a fleet", async () => {
+  test.runIf(largeInstall(...POSTGRES))("tasks that its worker had in mid-turn go on in a fleet", async () => {
     const root = scratchFolder();
     git(root, "clone", "-q", "--mirror", fixture("remote.bundle"), "remote");
     const postgres = await startPostgres();

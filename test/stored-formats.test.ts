@@ -12,7 +12,7 @@ import { makeCli } from "./support/cli.js";
 import { ROOT } from "./support/package.js";
 import { POSTGRES, query, startPostgres } from "./support/postgres.js";
 import { git, scratchFolder } from "./support/repository.js";
-import { requirement } from "./support/requirement.js";
+import { largeInstall } from "./support/requirement.js";
 
 const FIXTURES = join(ROOT, "test", "fixtures");
 const WRITTEN_IN = "/tmp/baton-fixture";
@@ -87,7 +87,7 @@ describe.each(named("format-"))("%s", (name) => {
   });
 });
 
-describe.runIf(requirement(...POSTGRES)).each(named("postgres-"))("%s", (name) => {
+describe.runIf(largeInstall(...POSTGRES)).each(named("postgres-"))("%s", (name) => {
   test("every task and entry is there, its token opens a door, and a worker takes its live tasks to their end", async () => {
     const root = scratchFolder();
     const read = (base) => readFileSync(join(FIXTURES, name, base), "utf8").replaceAll(WRITTEN_IN, root);

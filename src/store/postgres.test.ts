@@ -3,7 +3,7 @@ import { connect, createServer } from "node:net";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { POSTGRES, query, startPostgres } from "../../test/support/postgres.js";
 import { newTask } from "../../test/support/records.js";
-import { requirement } from "../../test/support/requirement.js";
+import { largeInstall } from "../../test/support/requirement.js";
 import { storeConformance } from "../../test/support/store-conformance.js";
 import { step } from "../task/machine.js";
 import { PostgresStore } from "./postgres.js";
@@ -12,7 +12,7 @@ import { openPostgres } from "./postgres-schema.js";
 const change = ({ task, entries }, previous, epoch) => ({ previous, record: task, entries, active: true, epoch });
 const eventually = (check) => vi.waitFor(check, { timeout: 60_000 });
 
-describe.runIf(requirement(...POSTGRES))("on Postgres", () => {
+describe.runIf(largeInstall(...POSTGRES))("on Postgres", () => {
   let postgres: Awaited<ReturnType<typeof startPostgres>>;
   beforeAll(async () => {
     postgres = await startPostgres();

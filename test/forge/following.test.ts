@@ -10,7 +10,7 @@ import { condaBin } from "../support/conda.mjs";
 import { startFleet } from "../support/fleet.js";
 import { POSTGRES, startPostgres } from "../support/postgres.js";
 import { commitFiles, git, makeRepository, scratchFolder, writeFiles } from "../support/repository.js";
-import { largeInstall, requirement } from "../support/requirement.js";
+import { largeInstall } from "../support/requirement.js";
 import { bashCall, scenarioFile, scriptFile, writeCall } from "../support/scenario.js";
 import { pushFirst, remoteGit } from "./conformance.js";
 import { startGitea } from "./gitea.js";
@@ -462,7 +462,7 @@ describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
     expect(await hosted.api("GET", "/pulls?state=all")).toMatchObject([{ head: { ref: `baton/${ranking[0].task}` } }]);
   });
 
-  test.runIf(requirement(...POSTGRES))(
+  test.runIf(largeInstall(...POSTGRES))(
     "in a fleet, workers publish and follow, and push no changed workflow",
     async () => {
       const postgres = await startPostgres();

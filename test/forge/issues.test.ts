@@ -3,7 +3,7 @@ import { condaBin } from "../support/conda.mjs";
 import { startFleet } from "../support/fleet.js";
 import { POSTGRES, startPostgres } from "../support/postgres.js";
 import { git } from "../support/repository.js";
-import { largeInstall, requirement } from "../support/requirement.js";
+import { largeInstall } from "../support/requirement.js";
 import { bashCall, scriptFile, writeCall } from "../support/scenario.js";
 import { startGitea } from "./gitea.js";
 import { startGitHubMock } from "./github-mock.js";
@@ -230,7 +230,7 @@ describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
     expect(await team.cli.json("tasks")).toHaveLength(2);
   });
 
-  test.runIf(requirement(...POSTGRES))(
+  test.runIf(largeInstall(...POSTGRES))(
     "in a fleet, two watchers start one task, and a worker opens its pull request",
     async ({ onTestFinished }) => {
       const postgres = await startPostgres();

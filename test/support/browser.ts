@@ -1,9 +1,9 @@
 import axe from "axe-core";
 import { afterAll, expect, onTestFinished } from "vitest";
 import { chromiumPath, launchChromium } from "./chromium.mjs";
-import { requirement } from "./requirement.js";
+import { largeInstall } from "./requirement.js";
 
-export const hasChromium = requirement(chromiumPath, "Chromium", "Install it, or name it in CHROMIUM.");
+export const hasChromium = largeInstall(chromiumPath, "Chromium", "Install it, or name it in CHROMIUM.");
 
 /** It only catches a hang. */
 const PATIENCE_MS = 90_000;
