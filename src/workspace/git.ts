@@ -51,8 +51,8 @@ const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 const ERROR_KEPT_BYTES = 8 * 1024;
 const LAST_OUTPUT_WAIT_MS = 200;
 const LOCK_WAITS_MS = [20, 50, 100, 200, 400, 800];
-/** The second pattern matches a worktree that another process is still creating. */
-const BUSY = /\.lock': File exists|failed to read .*commondir/;
+/** The last pattern matches a worktree that another process is still creating. */
+const BUSY = /\.lock': File exists|could not lock config file .*: File exists|failed to read .*commondir/;
 
 const OWN_CONFIG = {
   "core.hooksPath": "/dev/null",

@@ -1,7 +1,7 @@
 // All worktrees share the repository's hooks. One that a task installs may name the task's folder, and would break the
 // user's commits once that is gone.
 import { createHash } from "node:crypto";
-import { cpSync, mkdirSync, readdirSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { attempt, readOrEmpty } from "../process/attempt.js";
 import { git } from "./git.js";
@@ -17,7 +17,9 @@ const BEING_WRITTEN_MS = 10_000;
 
 function copy(from: string, to: string): void {
   rmSync(to, { force: true });
-  if (statOf(from)) cpSync(from, to, { verbatimSymlinks: true });
+  // Node 24's cpSync refuses a link that leads nowhere.
+  if (statOf(from)?.isSymbolicLink()) symlinkSync(readlinkSync(from), to);
+  else if (statOf(from)) copyFileSync(from, to);
 }
 
 /** What the copy of a hook in the folder `hooks` says, or where it leads if it is a link. */

@@ -43,8 +43,7 @@ const withHelper = {
 };
 const withScript = {
   ...green,
-  "check.sh":
-    'test "$(node -p "import(\'./src/price.js\').then((m) => console.log(m.price(12, 31)))" | tail -1)" = 186\n',
+  "check.sh": 'test "$(node -e "import(\'./src/price.js\').then((m) => console.log(m.price(12, 31)))")" = 186\n',
 };
 
 // Each row: what it does, the base, the change (null deletes), the check, and the finding or grade to expect.
