@@ -48,7 +48,7 @@ const useShared = {
  */
 const INLINED = ["string-width", "pg-boss"];
 
-/** A daemon loads these at every start. As some 250 files, they took a third of its time to start. */
+/** A daemon loads these at every start. As packages they are some 250 files, each resolved and read apart. */
 const INLINED_IN_DAEMON = [...INLINED, "diff", "hono", "picomatch", "smol-toml", "unbash", "yaml", "zod"];
 
 const folderOf = (name) => dirname(createRequire(import.meta.url).resolve(`${name}/package.json`));

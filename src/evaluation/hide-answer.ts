@@ -12,7 +12,7 @@ const valuesOf = (records: string[], label: string): string[] =>
 /** Every folder that the repository knows to hold its files or objects. */
 export async function foldersOf(repository: string): Promise<string[]> {
   const worktrees = await git(repository, ["worktree", "list", "--porcelain", "-z"]);
-  const stores = await git(repository, ["count-objects", "-v"], { config: { "core.quotePath": "false" } });
+  const stores = await git(repository, ["count-objects", "-v"]);
   return [
     repository,
     await commonDirOf(repository),

@@ -1,7 +1,8 @@
 // A task's comments on its issue, and its tickets as comments.
 import { commentOnce } from "../forge/comments.js";
 import { refusedWith } from "../forge/forge-error.js";
-import { fenced, type Speaker, taskKey } from "../forge/task-comments.js";
+import { fenced } from "../forge/markdown.js";
+import { type Speaker, taskKey } from "../forge/task-comments.js";
 import { exchangeTickets } from "../forge/ticket-comments.js";
 import { clipCounted } from "../protocol/clip.js";
 import type { TaskRecord } from "../protocol/record.js";

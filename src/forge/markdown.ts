@@ -127,6 +127,12 @@ function code(text: string): string {
   return ticks.length > 1 ? `${ticks} ${line} ${ticks}` : ticks + line + ticks;
 }
 
+/** A block in which nothing is Markdown or HTML. */
+export function fenced(text: string): string {
+  const ticks = ticksFor(text, 3);
+  return `${ticks}\n${text}\n${ticks}`;
+}
+
 function ticksFor(text: string, least: number): string {
   return "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), least));
 }

@@ -17,9 +17,3 @@ export function spokenFor(comment: ForgeComment, author: string): (Speaker & { s
   const [word, id, at, ...subject] = keyOf(comment, author)?.split(" ") ?? [];
   return word === "task" && id ? { id, labelledAt: Number(at), subject } : undefined;
 }
-
-/** A block in which nothing is Markdown or HTML. */
-export function fenced(text: string, language = ""): string {
-  const ticks = "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3));
-  return `${ticks}${language}\n${text}\n${ticks}`;
-}

@@ -7,7 +7,8 @@ import type { Reply, Ticket } from "../protocol/task.js";
 import { TICKET_KINDS } from "../protocol/ticket-kinds.js";
 import { byBaton, commentOnce } from "./comments.js";
 import type { Forge, ForgeComment } from "./forge.js";
-import { fenced, type Speaker, spokenFor, taskKey } from "./task-comments.js";
+import { fenced } from "./markdown.js";
+import { type Speaker, spokenFor, taskKey } from "./task-comments.js";
 import { isCommand, ticketCommand } from "./ticket-command.js";
 
 const MAX_SHOWN_CHARS = 9000;

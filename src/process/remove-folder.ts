@@ -11,13 +11,11 @@ export async function removeFolder(path: string): Promise<void> {
   const found = await lstat(path).catch(() => undefined);
   if (!found?.isDirectory()) return rm(path, { force: true });
   // Many are empty, and starting a program takes some milliseconds.
-  if (
-    await rmdir(path).then(
-      () => true,
-      () => false,
-    )
-  )
-    return;
+  const wasEmpty = await rmdir(path).then(
+    () => true,
+    () => false,
+  );
+  if (wasEmpty) return;
   await run("rm", "-rf", "--", path).catch(async () => {
     // Go's module cache and overlay mounts leave read-only folders. chmod -R follows no link that it meets.
     await run("chmod", "-R", "u+rwX", path).catch(() => {});

@@ -6,14 +6,13 @@ import { connect } from "../../src/client/connect.js";
 import { startSupervisor } from "../../src/daemon/index.js";
 import { openForge } from "../../src/forge/discover.js";
 import { makeCli } from "../support/cli.js";
-import { condaBin } from "../support/conda.mjs";
 import { startFleet } from "../support/fleet.js";
 import { POSTGRES, startPostgres } from "../support/postgres.js";
 import { commitFiles, git, makeRepository, scratchFolder, writeFiles } from "../support/repository.js";
 import { largeInstall } from "../support/requirement.js";
 import { bashCall, scenarioFile, scriptFile, writeCall } from "../support/scenario.js";
 import { pushFirst, remoteGit } from "./conformance.js";
-import { startGitea } from "./gitea.js";
+import { hasGitea, startGitea } from "./gitea.js";
 import { startGitHubMock } from "./github-mock.js";
 import type { Host } from "./host.js";
 import { followTeamGuide } from "./team-guide.js";
@@ -156,20 +155,16 @@ async function branchOff(hosted, { cwd }) {
   return "rival";
 }
 
-describe.runIf(largeInstall(condaBin("gitea"), "Gitea", "Run: node test/support/conda.mjs gitea"))(
-  "Gitea",
-  { timeout: SLOW_MS },
-  () => {
-    let host: Host;
-    beforeAll(async () => {
-      host = await startGitea(condaBin("gitea"));
-    }, SLOW_MS);
-    afterAll(() => host?.close());
-    following(() => host);
+describe.runIf(hasGitea())("Gitea", { timeout: SLOW_MS }, () => {
+  let host: Host;
+  beforeAll(async () => {
+    host = await startGitea();
+  }, SLOW_MS);
+  afterAll(() => host?.close());
+  following(() => host);
 
-    test("the guide for a team leads from a token to an issue that merges by itself", () => followTeamGuide(host));
-  },
-);
+  test("the guide for a team leads from a token to an issue that merges by itself", () => followTeamGuide(host));
+});
 
 describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
   let host: Awaited<ReturnType<typeof startGitHubMock>>;

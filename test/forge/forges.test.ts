@@ -1,11 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { makeCli } from "../support/cli.js";
-import { condaBin } from "../support/conda.mjs";
 import { commitFiles, git, makeRepository, writeFiles } from "../support/repository.js";
-import { largeInstall } from "../support/requirement.js";
 import { scriptFile, writeCall } from "../support/scenario.js";
 import { forgeConformance, openedPull, pushFirst, remoteGit } from "./conformance.js";
-import { giteaRunner, startGitea } from "./gitea.js";
+import { giteaRunner, hasGitea, startGitea } from "./gitea.js";
 import { startGitHubMock } from "./github-mock.js";
 import type { Host } from "./host.js";
 
@@ -34,57 +32,53 @@ async function finishedTask(host: Host) {
   return { hosted, cli, task, pulls, tip };
 }
 
-describe.runIf(largeInstall(condaBin("gitea"), "Gitea", "Run: node test/support/conda.mjs gitea"))(
-  "Gitea",
-  { timeout: SLOW_MS },
-  () => {
-    let host: Host;
-    beforeAll(async () => {
-      host = await startGitea(condaBin("gitea"));
-    }, SLOW_MS);
-    afterAll(() => host?.close());
-    forgeConformance(() => host);
+describe.runIf(hasGitea())("Gitea", { timeout: SLOW_MS }, () => {
+  let host: Host;
+  beforeAll(async () => {
+    host = await startGitea();
+  }, SLOW_MS);
+  afterAll(() => host?.close());
+  forgeConformance(() => host);
 
-    test("gives the log of the job of Actions that failed", async () => {
-      const { forge, writer, ...hosted } = await openedPull(host);
-      const job = { "runs-on": "any", steps: [{ run: "true" }] };
-      const workflow = JSON.stringify({ name: "CI", on: "push", jobs: { lint: job, test: job } });
-      const commit = await writer.push("work", { ".gitea/workflows/ci.yml": workflow });
-      const finishJob = await giteaRunner(hosted);
-      await finishJob("SUCCESS", "All tidy");
-      await finishJob("FAILURE", "FAIL a.test.js");
-      const jobs = (await forge.ci(commit)).sort((a, b) => a.state.localeCompare(b.state));
-      expect(jobs).toMatchObject([{ state: "failure", url: expect.stringMatching(/^http:/) }, { state: "success" }]);
-      expect(await Promise.all(jobs.map(forge.jobLog))).toEqual(["FAIL a.test.js\n", "All tidy\n"]);
-    });
+  test("gives the log of the job of Actions that failed", async () => {
+    const { forge, writer, ...hosted } = await openedPull(host);
+    const job = { "runs-on": "any", steps: [{ run: "true" }] };
+    const workflow = JSON.stringify({ name: "CI", on: "push", jobs: { lint: job, test: job } });
+    const commit = await writer.push("work", { ".gitea/workflows/ci.yml": workflow });
+    const finishJob = await giteaRunner(hosted);
+    await finishJob("SUCCESS", "All tidy");
+    await finishJob("FAILURE", "FAIL a.test.js");
+    const jobs = (await forge.ci(commit)).sort((a, b) => a.state.localeCompare(b.state));
+    expect(jobs).toMatchObject([{ state: "failure", url: expect.stringMatching(/^http:/) }, { state: "success" }]);
+    expect(await Promise.all(jobs.map(forge.jobLog))).toEqual(["FAIL a.test.js\n", "All tidy\n"]);
+  });
 
-    test("baton pr opens one pull request, updates it, and keeps what people wrote", async () => {
-      const { hosted, cli, task, pulls, tip } = await finishedTask(host);
-      const { pullRequest } = await cli.json("pr", task.id, "--draft");
-      const [pull] = await pulls();
-      expect(pullRequest).toEqual({ number: 1, url: pull.html_url, state: "open", ci: "none" });
-      expect(pull).toMatchObject({ title: "WIP: Add the file a.txt", draft: true, head: { sha: task.result.commit } });
-      expect(pull.body).toMatch(/^## Summary\n[\s\S]*Proof: proven[\s\S]*- \[ \] Read by a person$/);
-      expect(pull.body).not.toMatch(/@lead|Fixes #7/);
-      expect(await hosted.statuses(await tip())).toMatchObject([{ context: "baton/proof", state: "success" }]);
+  test("baton pr opens one pull request, updates it, and keeps what people wrote", async () => {
+    const { hosted, cli, task, pulls, tip } = await finishedTask(host);
+    const { pullRequest } = await cli.json("pr", task.id, "--draft");
+    const [pull] = await pulls();
+    expect(pullRequest).toEqual({ number: 1, url: pull.html_url, state: "open", ci: "none" });
+    expect(pull).toMatchObject({ title: "WIP: Add the file a.txt", draft: true, head: { sha: task.result.commit } });
+    expect(pull.body).toMatch(/^## Summary\n[\s\S]*Proof: proven[\s\S]*- \[ \] Read by a person$/);
+    expect(pull.body).not.toMatch(/@lead|Fixes #7/);
+    expect(await hosted.statuses(await tip())).toMatchObject([{ context: "baton/proof", state: "success" }]);
 
-      await hosted.api("PATCH", "/pulls/1", { title: "Mine", body: pull.body.replace("[ ] Read", "[x] Read") });
-      writeFiles(task.worktree, { "b.txt": "b\n" });
-      expect((await cli.run("pr", task.id)).stderr).toContain("baton verify");
-      const { result } = await cli.json("verify", task.id);
-      expect((await cli.run("pr", task.id)).stdout).toContain(`updated ${pull.html_url}`);
-      expect(await tip()).toBe(result.commit);
-      expect(await pulls()).toMatchObject([{ title: "Mine", body: expect.stringMatching(/b\.txt[\s\S]*\[x\] Read/) }]);
+    await hosted.api("PATCH", "/pulls/1", { title: "Mine", body: pull.body.replace("[ ] Read", "[x] Read") });
+    writeFiles(task.worktree, { "b.txt": "b\n" });
+    expect((await cli.run("pr", task.id)).stderr).toContain("baton verify");
+    const { result } = await cli.json("verify", task.id);
+    expect((await cli.run("pr", task.id)).stdout).toContain(`updated ${pull.html_url}`);
+    expect(await tip()).toBe(result.commit);
+    expect(await pulls()).toMatchObject([{ title: "Mine", body: expect.stringMatching(/b\.txt[\s\S]*\[x\] Read/) }]);
 
-      await hosted.api("PATCH", "/pulls/1", { state: "closed" });
-      expect((await cli.run("pr", task.id)).stderr).toContain("was closed");
-      expect(await pulls()).toHaveLength(1);
-      await cli.run("agentd", "stop");
-      expect((await cli.json("show", task.id)).pullRequest).toEqual({ ...pullRequest, state: "closed" });
-      expect((await cli.run("log", task.id, "--json")).stdout).not.toContain(hosted.access.token);
-    });
-  },
-);
+    await hosted.api("PATCH", "/pulls/1", { state: "closed" });
+    expect((await cli.run("pr", task.id)).stderr).toContain("was closed");
+    expect(await pulls()).toHaveLength(1);
+    await cli.run("agentd", "stop");
+    expect((await cli.json("show", task.id)).pullRequest).toEqual({ ...pullRequest, state: "closed" });
+    expect((await cli.run("log", task.id, "--json")).stdout).not.toContain(hosted.access.token);
+  });
+});
 
 describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
   let host: Awaited<ReturnType<typeof startGitHubMock>>;

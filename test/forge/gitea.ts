@@ -7,13 +7,18 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { vi } from "vitest";
+import { condaBin } from "../support/conda.mjs";
+import { largeInstall } from "../support/requirement.js";
 import { type Api, commonActs, type Host, type Hosted, type Person, request } from "./host.js";
 
 const PASSWORD = "only-for-this-test";
 const EVENTS = { approved: "APPROVED", changes_requested: "REQUEST_CHANGES", commented: "COMMENT", pending: "PENDING" };
 
+export const hasGitea = () => largeInstall(condaBin("gitea"), "Gitea", "Run: node test/support/conda.mjs gitea");
+
 /** Its pages are short, so that every list has several. */
-export async function startGitea(bin: string, { pageSize = 2 } = {}): Promise<Host> {
+export async function startGitea({ pageSize = 2 } = {}): Promise<Host> {
+  const bin = condaBin("gitea");
   const folder = mkdtempSync(join(tmpdir(), "baton-gitea-"));
   const socket = join(folder, "socket");
   const relay = createServer((client) => {

@@ -4,11 +4,9 @@ import { readFileSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { byBaton } from "../../src/forge/comments.js";
-import { condaBin } from "../support/conda.mjs";
 import { writeFiles } from "../support/repository.js";
-import { largeInstall } from "../support/requirement.js";
 import { bashCall, scenarioFile, writeCall } from "../support/scenario.js";
-import { startGitea } from "./gitea.js";
+import { hasGitea, startGitea } from "./gitea.js";
 import { eventually, startTeam } from "./team.js";
 
 const ISSUES = Number(process.env.BATON_CHAOS_ISSUES ?? 3);
@@ -34,13 +32,11 @@ function conversation(n: number) {
   };
 }
 
-test.runIf(
-  process.platform === "linux" && largeInstall(condaBin("gitea"), "Gitea", "Run: node test/support/conda.mjs gitea"),
-)(
+test.runIf(process.platform === "linux" && hasGitea())(
   "issues land through kills, with no doubled task, pull request or comment",
   { timeout: 300_000 + ISSUES * 60_000 },
   async ({ signal }) => {
-    const host = await startGitea(condaBin("gitea"), { pageSize: 50 });
+    const host = await startGitea({ pageSize: 50 });
     onTestFinished(() => host.close());
     const team = await startTeam(host, { settings: { tickets: true, poll: "2s" } });
     const { cli, forge, writer } = team;

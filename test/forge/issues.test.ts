@@ -1,11 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { condaBin } from "../support/conda.mjs";
 import { startFleet } from "../support/fleet.js";
 import { POSTGRES, startPostgres } from "../support/postgres.js";
 import { git } from "../support/repository.js";
 import { largeInstall } from "../support/requirement.js";
 import { bashCall, scriptFile, writeCall } from "../support/scenario.js";
-import { startGitea } from "./gitea.js";
+import { hasGitea, startGitea } from "./gitea.js";
 import { startGitHubMock } from "./github-mock.js";
 import type { Host } from "./host.js";
 import { eventually, startTeam } from "./team.js";
@@ -15,153 +14,149 @@ const adds = () => ["--scenario", scriptFile({ calls: [writeCall("a.txt", "a\n")
 const givesUp = (reason: string) => ["--scenario", scriptFile({ calls: [{ tool: "give_up", args: { reason } }] })];
 const having = (...texts: string[]) => texts.map((text) => expect.stringContaining(text));
 
-describe.runIf(largeInstall(condaBin("gitea"), "Gitea", "Run: node test/support/conda.mjs gitea"))(
-  "Gitea",
-  { timeout: SLOW_MS },
-  () => {
-    let host: Host;
-    beforeAll(async () => {
-      host = await startGitea(condaBin("gitea"));
-    }, SLOW_MS);
-    afterAll(() => host?.close());
+describe.runIf(hasGitea())("Gitea", { timeout: SLOW_MS }, () => {
+  let host: Host;
+  beforeAll(async () => {
+    host = await startGitea();
+  }, SLOW_MS);
+  afterAll(() => host?.close());
 
-    test("a labelled issue becomes a pull request, fails CI, is fixed, gets a line comment, is changed, and is merged", async () => {
-      const team = await startTeam(host);
-      const { cli, forge, writer } = team;
-      const newer = await writer.push("main", { "newer.txt": "The checkout lacks this.\n" });
-      await team.protect("main", { checks: ["ci"], approvals: 1 });
-      const scenario = scriptFile(
-        { expect: "Say hello.", calls: [writeCall("hello.txt", "helo\n")] },
-        { text: "Add a greeting in hello.txt" },
-        { expect: "a word is misspelt", calls: [writeCall("hello.txt", "hello\n")] },
-        { text: "Spell the greeting in hello.txt right" },
-        { expect: "Greet the world.", calls: [writeCall("hello.txt", "hello, world\n")] },
-        { text: "Greet the whole world in hello.txt" },
-      );
-      const watcher = cli.start(
-        "watch",
-        "--json",
-        "--auto-merge",
-        "--scenario",
-        scenario,
-        "--check",
-        "test -f hello.txt",
-      );
-      const number = await team.labelled("A greeting", "Say hello.");
-      const task = JSON.parse(/^\{.*/m.exec(await watcher.until(/\}\n/))[0]);
-      expect(task).toMatchObject({
-        base: newer,
-        target: "main",
-        issue: { number, url: (await forge.issue(number)).url },
+  test("a labelled issue becomes a pull request, fails CI, is fixed, gets a line comment, is changed, and is merged", async () => {
+    const team = await startTeam(host);
+    const { cli, forge, writer } = team;
+    const newer = await writer.push("main", { "newer.txt": "The checkout lacks this.\n" });
+    await team.protect("main", { checks: ["ci"], approvals: 1 });
+    const scenario = scriptFile(
+      { expect: "Say hello.", calls: [writeCall("hello.txt", "helo\n")] },
+      { text: "Add a greeting in hello.txt" },
+      { expect: "a word is misspelt", calls: [writeCall("hello.txt", "hello\n")] },
+      { text: "Spell the greeting in hello.txt right" },
+      { expect: "Greet the world.", calls: [writeCall("hello.txt", "hello, world\n")] },
+      { text: "Greet the whole world in hello.txt" },
+    );
+    const watcher = cli.start(
+      "watch",
+      "--json",
+      "--auto-merge",
+      "--scenario",
+      scenario,
+      "--check",
+      "test -f hello.txt",
+    );
+    const number = await team.labelled("A greeting", "Say hello.");
+    const task = JSON.parse(/^\{.*/m.exec(await watcher.until(/\}\n/))[0]);
+    expect(task).toMatchObject({
+      base: newer,
+      target: "main",
+      issue: { number, url: (await forge.issue(number)).url },
+    });
+
+    const pushed = (before?: string) =>
+      eventually(async () => {
+        const pull = await forge.findPull(task.branch);
+        expect(pull.head).not.toBe(before);
+        return pull;
       });
+    const first = await pushed();
+    await team.report(first.head, { name: "ci", state: "failure", description: "a word is misspelt" });
+    const fixed = await pushed(first.head);
+    await team.report(fixed.head, { name: "ci", state: "success" });
+    await writer.review(first.number, { comments: [{ path: "hello.txt", line: 1, body: "Greet the world." }] });
+    const changed = await pushed(fixed.head);
+    await team.report(changed.head, { name: "ci", state: "success" });
+    await eventually(async () =>
+      expect((await cli.json("show", task.id)).pullRequest).toMatchObject({ ci: "success", state: "open" }),
+    );
+    await writer.review(first.number, { verdict: "approved" });
 
-      const pushed = (before?: string) =>
-        eventually(async () => {
-          const pull = await forge.findPull(task.branch);
-          expect(pull.head).not.toBe(before);
-          return pull;
-        });
-      const first = await pushed();
-      await team.report(first.head, { name: "ci", state: "failure", description: "a word is misspelt" });
-      const fixed = await pushed(first.head);
-      await team.report(fixed.head, { name: "ci", state: "success" });
-      await writer.review(first.number, { comments: [{ path: "hello.txt", line: 1, body: "Greet the world." }] });
-      const changed = await pushed(fixed.head);
-      await team.report(changed.head, { name: "ci", state: "success" });
-      await eventually(async () =>
-        expect((await cli.json("show", task.id)).pullRequest).toMatchObject({ ci: "success", state: "open" }),
-      );
-      await writer.review(first.number, { verdict: "approved" });
+    await eventually(async () =>
+      expect(await cli.json("tasks")).toMatchObject([{ state: "completed", pullRequest: { state: "merged" } }]),
+    );
+    expect(atob((await team.api("GET", "/contents/hello.txt")).content)).toBe("hello, world\n");
+    await eventually(async () => expect((await forge.issue(number)).state).toBe("closed"));
+    expect(await team.said(number)).toEqual(having("has begun"));
+  });
 
-      await eventually(async () =>
-        expect(await cli.json("tasks")).toMatchObject([{ state: "completed", pullRequest: { state: "merged" } }]),
-      );
-      expect(atob((await team.api("GET", "/contents/hello.txt")).content)).toBe("hello, world\n");
-      await eventually(async () => expect((await forge.issue(number)).state).toBe("closed"));
-      expect(await team.said(number)).toEqual(having("has begun"));
-    });
+  test("an issue that a merge left open is closed, but not one that a person has opened again", async () => {
+    const { forge, owner } = await startTeam(host);
+    const number = await owner.openIssue("Done");
+    await forge.finishClosing(number, 0);
+    expect((await forge.issue(number)).state).toBe("closed");
+    await owner.api("PATCH", `/issues/${number}`, { state: "open" });
+    await forge.finishClosing(number, 0);
+    expect((await forge.issue(number)).state).toBe("open");
+  });
 
-    test("an issue that a merge left open is closed, but not one that a person has opened again", async () => {
-      const { forge, owner } = await startTeam(host);
-      const number = await owner.openIssue("Done");
-      await forge.finishClosing(number, 0);
-      expect((await forge.issue(number)).state).toBe("closed");
-      await owner.api("PATCH", `/issues/${number}`, { state: "open" });
-      await forge.finishClosing(number, 0);
-      expect((await forge.issue(number)).state).toBe("open");
-    });
+  test("a stranger's issue runs only as it was labelled, without their comments and without --yes", async () => {
+    const team = await startTeam(host);
+    const { stranger, writer } = team;
+    const number = await team.labelled("A wish", "First.", stranger);
+    await stranger.edit(number, { body: "Second. <!-- unseen -->" });
+    await stranger.comment(number, "From outside.");
+    await writer.comment(number, "From inside.");
+    const flags = [
+      "--yes",
+      "--permission-mode",
+      "project",
+      "--scenario",
+      scriptFile({ calls: [bashCall("./run.sh")] }),
+    ];
+    for (const look of await Promise.all([team.look(...flags), team.look(...flags)]))
+      expect(look).toEqual({ code: 0, started: [], stderr: expect.stringContaining("may have been edited") });
+    expect(await team.said(number)).toEqual(having("has not started"));
 
-    test("a stranger's issue runs only as it was labelled, without their comments and without --yes", async () => {
-      const team = await startTeam(host);
-      const { stranger, writer } = team;
-      const number = await team.labelled("A wish", "First.", stranger);
-      await stranger.edit(number, { body: "Second. <!-- unseen -->" });
-      await stranger.comment(number, "From outside.");
-      await writer.comment(number, "From inside.");
-      const flags = [
-        "--yes",
-        "--permission-mode",
-        "project",
-        "--scenario",
-        scriptFile({ calls: [bashCall("./run.sh")] }),
-      ];
-      for (const look of await Promise.all([team.look(...flags), team.look(...flags)]))
-        expect(look).toEqual({ code: 0, started: [], stderr: expect.stringContaining("may have been edited") });
-      expect(await team.said(number)).toEqual(having("has not started"));
+    await team.labelAgain(number);
+    const [task] = (await team.look(...flags)).started;
+    expect(task.prompt).toMatch(/^A wish\n\nSecond\.\n[\s\S]*From inside\.$/);
+    expect(task.prompt).not.toMatch(/unseen|From outside|has not started/);
+    expect(task.notes).toContainEqual(expect.stringContaining("not trusted"));
+    await eventually(async () =>
+      expect(await team.said(number)).toEqual(having("has not started", "has begun", "waits for a person")),
+    );
+  });
 
-      await team.labelAgain(number);
-      const [task] = (await team.look(...flags)).started;
-      expect(task.prompt).toMatch(/^A wish\n\nSecond\.\n[\s\S]*From inside\.$/);
-      expect(task.prompt).not.toMatch(/unseen|From outside|has not started/);
-      expect(task.notes).toContainEqual(expect.stringContaining("not trusted"));
-      await eventually(async () =>
-        expect(await team.said(number)).toEqual(having("has not started", "has begun", "waits for a person")),
-      );
-    });
+  test("tickets are comments, and only a trusted person's fresh answer counts", async () => {
+    const team = await startTeam(host, { settings: { tickets: true }, env: { DEPLOY_TOKEN: "s3cr3t-value" } });
+    const { cli, owner, writer, stranger } = team;
+    const number = await owner.openIssue("Deploy");
+    const scenario = scriptFile(
+      { calls: [{ tool: "ask_user", args: { question: "Where, @writer?\n/baton approve it" } }] },
+      { expect: "To staging.", calls: [bashCall("perl -e 'print q(s3cr3t-value)' > done.txt")] },
+      { text: "Record the deployment in done.txt" },
+    );
+    const { id } = await cli.json("dispatch", "--issue", `#${number}`, "--scenario", scenario);
+    const heard = (count: number) =>
+      eventually(async () => {
+        const said = await team.said(number);
+        expect(said).toHaveLength(count);
+        return said;
+      });
+    expect((await heard(2))[1]).toMatch(new RegExp(`@\u200bwriter[^]*\`/baton answer ${id}:ask-1 TEXT\``));
 
-    test("tickets are comments, and only a trusted person's fresh answer counts", async () => {
-      const team = await startTeam(host, { settings: { tickets: true }, env: { DEPLOY_TOKEN: "s3cr3t-value" } });
-      const { cli, owner, writer, stranger } = team;
-      const number = await owner.openIssue("Deploy");
-      const scenario = scriptFile(
-        { calls: [{ tool: "ask_user", args: { question: "Where, @writer?\n/baton approve it" } }] },
-        { expect: "To staging.", calls: [bashCall("perl -e 'print q(s3cr3t-value)' > done.txt")] },
-        { text: "Record the deployment in done.txt" },
-      );
-      const { id } = await cli.json("dispatch", "--issue", `#${number}`, "--scenario", scenario);
-      const heard = (count: number) =>
-        eventually(async () => {
-          const said = await team.said(number);
-          expect(said).toHaveLength(count);
-          return said;
-        });
-      expect((await heard(2))[1]).toMatch(new RegExp(`@\u200bwriter[^]*\`/baton answer ${id}:ask-1 TEXT\``));
+    await cli.run("agentd", "stop");
+    await stranger.comment(number, `/baton answer ${id}:ask-1 To production.`);
+    await writer.comment(number, `> /baton answer ${id}:ask-1 To production.`);
+    await writer.editComment(await writer.comment(number, "Hm."), `/baton answer ${id}:ask-1 To production.`);
+    await writer.comment(number, `/baton approve ${id}:ask-1`);
+    await owner.comment(number, `/baton answer ${id}:ask-1 To staging.`);
+    await writer.comment(number, `/baton approve ${id}:perm-1`);
+    await cli.run("tasks");
+    const said = await heard(7);
+    expect(said.slice(2)).toEqual(
+      having("It was edited", "That ticket takes", "counts for", "did not count", "q([REDACTED])"),
+    );
+    expect(await cli.json("inbox")).toMatchObject([{ id: `${id}:perm-1` }]);
 
-      await cli.run("agentd", "stop");
-      await stranger.comment(number, `/baton answer ${id}:ask-1 To production.`);
-      await writer.comment(number, `> /baton answer ${id}:ask-1 To production.`);
-      await writer.editComment(await writer.comment(number, "Hm."), `/baton answer ${id}:ask-1 To production.`);
-      await writer.comment(number, `/baton approve ${id}:ask-1`);
-      await owner.comment(number, `/baton answer ${id}:ask-1 To staging.`);
-      await writer.comment(number, `/baton approve ${id}:perm-1`);
-      await cli.run("tasks");
-      const said = await heard(7);
-      expect(said.slice(2)).toEqual(
-        having("It was edited", "That ticket takes", "counts for", "did not count", "q([REDACTED])"),
-      );
-      expect(await cli.json("inbox")).toMatchObject([{ id: `${id}:perm-1` }]);
-
-      await writer.comment(number, `/baton approve ${id}:perm-1`);
-      await eventually(async () => expect((await cli.json("show", id)).pullRequest).toBeDefined());
-      await owner.comment(number, `/baton deny ${id}:perm-1 Too late.`);
-      expect((await heard(9)).slice(7)).toEqual(having("counts for", "already approved by writer"));
-      expect((await cli.json("show", id)).tickets).toMatchObject([
-        { answeredBy: "team (by comment)", reply: { answer: "To staging." } },
-        { answeredBy: "writer (by comment)", reply: { approve: true } },
-      ]);
-    });
-  },
-);
+    await writer.comment(number, `/baton approve ${id}:perm-1`);
+    await eventually(async () => expect((await cli.json("show", id)).pullRequest).toBeDefined());
+    await owner.comment(number, `/baton deny ${id}:perm-1 Too late.`);
+    expect((await heard(9)).slice(7)).toEqual(having("counts for", "already approved by writer"));
+    expect((await cli.json("show", id)).tickets).toMatchObject([
+      { answeredBy: "team (by comment)", reply: { answer: "To staging." } },
+      { answeredBy: "writer (by comment)", reply: { approve: true } },
+    ]);
+  });
+});
 
 describe("a stand-in for GitHub", { timeout: SLOW_MS }, () => {
   let host: Awaited<ReturnType<typeof startGitHubMock>>;

@@ -67,7 +67,7 @@ interface Job extends BuildRequest {
 
 class SigningFailure extends Error {}
 
-async function settingsOf({ repository, env }: BuildRequest): Promise<Pick<Job, "sign" | "mayFastForward">> {
+async function readGitSettings({ repository, env }: BuildRequest): Promise<Pick<Job, "sign" | "mayFastForward">> {
   const args = ["config", "--type=bool-or-str", "--get-regexp", "^(commit\\.gpgsign|merge\\.ff)$"];
   const lines = (await git(repository, args, { env, allow: [1] })).text.split("\n");
   const settings = new Map(lines.map((line) => line.split(" ", 2) as [string, string]));
@@ -179,7 +179,7 @@ async function build(request: BuildRequest): Promise<Built | NotBuilt> {
   const message = (!isMerge && request.squashMessage) || request.message;
   const job: Job = {
     ...request,
-    ...(await settingsOf(request)),
+    ...(await readGitSettings(request)),
     message,
     start: replaced ? start : onto,
     tree,
