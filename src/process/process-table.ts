@@ -29,8 +29,7 @@ function fromProc(pid: number): ProcessInfo[] {
   // The program's name comes first, in parentheses, and may itself hold spaces and parentheses.
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   const [state, parent, , session] = fields;
-  // Session 0 holds the kernel's threads, and nothing that was started in a session of its own.
-  if (!stat || state === "Z" || state === "X" || session === "0") return [];
+  if (!stat || state === "Z" || state === "X") return [];
   bootId ??= readOrEmpty("/proc/sys/kernel/random/boot_id").trim();
   let environment: string | undefined;
   return [
@@ -69,9 +68,11 @@ export function identityOf(pid: number): string | undefined {
   return (hasProc() ? fromProc(pid) : fromPs("-p", String(pid)))[0]?.identity;
 }
 
+/** Leaves out session 0, which holds the kernel's threads and a container's first processes, but none that a scope started. */
 export function listProcesses(): ProcessInfo[] {
   if (!hasProc()) return fromPs("axeww");
-  return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? fromProc(Number(name)) : []));
+  const all = readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? fromProc(Number(name)) : []));
+  return all.filter(({ session }) => session !== 0);
 }
 
 /** A list made after this call. Calls in the same turn of the event loop share one. */
