@@ -4,7 +4,7 @@ import { setupWarning } from "../config/project-kind.js";
 import { checkRuleFlags, resolveSettings } from "../config/resolve.js";
 import { budgetNotes, budgetProblem } from "../executors/acp/budgets.js";
 import { isAcpAgent } from "../executors/acp/presets.js";
-import type { Checkout } from "../forge/checkout.js";
+import type { ForgeSource } from "../forge/checkout.js";
 import { ruleProblem } from "../policy/rules.js";
 import type { DispatchRequest, IssueRequest, RetryRequest } from "../protocol/api.js";
 import type { Environment } from "../protocol/environment.js";
@@ -32,7 +32,7 @@ export interface Intake {
   notes?: string[];
   preflight(settings: Settings, env: Environment): Promise<void>;
   /** Refuses if the checkout has no forge, or there is no token for it. In a fleet, tokens are the workers'. */
-  requireForge?(checkout: Checkout): Promise<unknown>;
+  requireForge?(checkout: ForgeSource): Promise<unknown>;
 }
 
 export async function readScenario(given: ModelFlags["scenario"]): Promise<Settings["scenario"]> {

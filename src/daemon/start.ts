@@ -154,7 +154,7 @@ export async function runDaemon(
       preflight: (settings, env) => (databaseUrl ? Promise.resolve() : preflight(settings, env, given)),
       requireForge: databaseUrl
         ? undefined
-        : async (checkout) => (await import("../forge/checkout.js")).forgeOf(checkout),
+        : async (checkout) => (await import("../forge/checkout.js")).connectForge(checkout),
     };
     const access = { isOwnHost: listener.isOwnHost, identify: identifyByToken(token) };
     const app = createApp({

@@ -1,16 +1,16 @@
 // Reads what a pull request has for the agent: jobs that fail, and the comments of trusted people.
 import { byBaton } from "../forge/comments.js";
 import type { CiJob, ReviewComment } from "../forge/forge.js";
+import { opensWithCommand } from "../forge/ticket-command.js";
 import { failsTheSameWay, jobName, usefulEnd } from "../task/ci-log.js";
 import { type FailedJob, jobKey, type Remark, remarkKey } from "../task/forge-feedback.js";
-import { forgeOf, isDone } from "../task/forge-work.js";
+import { forgeOf, isDone } from "../task/forge-progress.js";
 import type { Visit } from "./visit.js";
 
 const MAX_JOBS_IN_ROUND = 20;
 const MAX_LOGS_IN_ROUND = 5;
 const MAX_REMARKS_IN_ROUND = 100;
 const MAX_STRANGERS_NOTED = 20;
-const COMMAND = /^\s*\/baton\b/;
 
 export async function allComments({ forge }: Visit, number: number): Promise<ReviewComment[]> {
   return [...(await forge.reviews(number)), ...(await forge.comments(number))];
@@ -41,7 +41,7 @@ export async function newRemarks(visit: Visit, comments: ReviewComment[]): Promi
   const remarks: Remark[] = [];
   for (const comment of [...comments].sort((a, b) => a.createdAt - b.createdAt)) {
     const { id, author, body, path, line, diff, verdict } = comment;
-    const asksNothing = body.trim() === "" || verdict === "approved" || byBaton(comment) || COMMAND.test(body);
+    const asksNothing = body.trim() === "" || verdict === "approved" || byBaton(comment) || opensWithCommand(body);
     if (asksNothing || isDone(task, remarkKey(comment))) continue;
     if (await visit.trusts(author))
       remarks.push({ id, author, path, line, body: redact(body), diff: diff && redact(diff) });

@@ -7,7 +7,7 @@ import { mergeableKey } from "../protocol/forge-state.js";
 import { whyPersonMustSee } from "../supervisor/workspaces/unattended-change.js";
 import { rebaseMessage } from "../task/commit-message.js";
 import { objectionToAutomatic } from "../task/decide-merge.js";
-import { forgeOf, isDone } from "../task/forge-work.js";
+import { forgeOf, isDone } from "../task/forge-progress.js";
 import { isAncestor } from "../workspace/refs.js";
 import { allComments, newRemarks, openRequest } from "./feedback.js";
 import type { Visit } from "./visit.js";

@@ -4,14 +4,15 @@ import type { ForgePull } from "../forge/forge.js";
 import { ForgeError } from "../forge/forge-error.js";
 import { markdownLines } from "../forge/markdown.js";
 import { proofStatus } from "../forge/proof-status.js";
-import { activeCommits, droppedCommit, objectionToPush, planPush } from "../forge/publish.js";
+import { activeCommits, droppedCommit, objectionToPush, objectionToRewording, planPush } from "../forge/publish.js";
 import { PushRefused, templateAt } from "../forge/remote.js";
 import { shortCommit } from "../protocol/describe-entry.js";
 import type { PublishRequest } from "../protocol/forge-state.js";
 import { inert } from "../protocol/inert.js";
 import { whyPersonMustSee } from "../supervisor/workspaces/unattended-change.js";
 import { notPushed } from "../task/decide-publish.js";
-import { forgeOf, isDone, OPENING } from "../task/forge-work.js";
+import { forgeOf, isDone } from "../task/forge-progress.js";
+import { OPENING } from "../task/forge-work.js";
 import { view } from "../task/view.js";
 import { changedFiles } from "../workspace/index.js";
 import type { Visit } from "./visit.js";
@@ -67,6 +68,9 @@ async function pushAndDescribe(
   }
   const objection = await objectionToPush(task, remote, plan);
   if (objection) return objection;
+  const commits = await activeCommits(task, remote, plan);
+  const notOurs = await objectionToRewording(task, remote, plan, commits);
+  if (notOurs) return notOurs;
   const { onto = "", tip } = plan;
   // In a fleet, a branch without a pull request may have been pushed with nobody looking.
   const range = { repository, onto, head: commit, published: existing && tip };
@@ -74,7 +78,6 @@ async function pushAndDescribe(
   if (unseen) return notPushed(task, unseen);
   const dropped = auto && (await droppedCommit(task, remote, plan));
   if (dropped) return notPushed(task, `it holds ${shortCommit(dropped)}, which someone took off the branch`);
-  const commits = await activeCommits(task, remote, plan);
   if (commits.length > 0) return visit.report({ type: "forge_reword", head: commit, commits }).then(() => undefined);
 
   await visit.refresh();

@@ -11,7 +11,7 @@ import { secretsOf } from "../scenarios/export/export.js";
 import { naming } from "../scenarios/export/places.js";
 import { REDACTED, Secrets } from "../scenarios/export/secrets.js";
 import type { ForgeErrand } from "../supervisor/deps.js";
-import { isDone } from "../task/forge-work.js";
+import { isDone } from "../task/forge-progress.js";
 import type { ForgeReport } from "../task/input.js";
 import type { Session } from "./session.js";
 

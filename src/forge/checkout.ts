@@ -7,7 +7,7 @@ import type { Forge, ForgeAccess } from "./forge.js";
 import { issueNumber, issuePrompt } from "./issue-prompt.js";
 import { Remote, remoteUrlOf } from "./remote.js";
 
-export interface Checkout {
+export interface ForgeSource {
   repository: string;
   settings: Pick<Settings, "forge" | "remote">;
   env: Environment;
@@ -19,7 +19,7 @@ export interface CheckoutForge {
   remote: Remote;
 }
 
-export async function forgeOf({ repository, settings, env }: Checkout): Promise<CheckoutForge> {
+export async function connectForge({ repository, settings, env }: ForgeSource): Promise<CheckoutForge> {
   const url = await remoteUrlOf(repository, settings.remote, env);
   const access = await discoverForge(settings.forge ?? {}, url, env);
   return {
@@ -31,11 +31,11 @@ export async function forgeOf({ repository, settings, env }: Checkout): Promise<
 
 /** The fields of a request for the issue with this number or address. What the user `added` comes after its text. */
 export async function readIssue(
-  checkout: Checkout,
+  checkout: ForgeSource,
   given: string,
   added = "",
 ): Promise<{ prompt: string; issue: IssueOrigin }> {
-  const { access, forge } = await forgeOf(checkout);
+  const { access, forge } = await connectForge(checkout);
   const number = issueNumber(given, access);
   const { prompt, issue } = await issuePrompt(
     forge,

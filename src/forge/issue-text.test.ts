@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { inert } from "../protocol/inert.js";
 import { issueNumber, visibleText } from "./issue-prompt.js";
-import { isCommand, ticketCommand } from "./ticket-command.js";
+import { isCommand, opensWithCommand, ticketCommand } from "./ticket-command.js";
 import { ticketText } from "./ticket-comments.js";
 
 const access = { kind: "gitea", url: "https://git.example.com", repository: "team/app", token: "t" } as const;
@@ -46,8 +46,12 @@ test.each([
   ["/baton deny `t:perm-1` Not there.\nUse staging.", { deny: true, reason: "Not there.\nUse staging." }],
   ["/baton answer t:perm-1\nBlue", { answer: "Blue" }],
 ])("%j is an answer", (body, reply) => {
-  expect(isCommand(body)).toBe(true);
+  expect([isCommand(body), opensWithCommand(body)]).toEqual([true, true]);
   expect(ticketCommand(body)).toEqual({ ticketId: "t:perm-1", reply });
+});
+
+test("words before a command are left for the agent", () => {
+  expect(opensWithCommand("Rename it.\n/baton approve t:perm-1")).toBe(false);
 });
 
 test.each([

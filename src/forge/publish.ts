@@ -74,8 +74,11 @@ function lackingBase({ id, spec }: TaskRecord, there: string): string {
 }
 
 /** Why nobody may push the task's last commit, with the fix. */
-export async function objectionToPush(task: TaskRecord, source: Remote, plan: PushPlan): Promise<string | undefined> {
-  const { repository } = source;
+export async function objectionToPush(
+  task: TaskRecord,
+  { repository }: Remote,
+  plan: PushPlan,
+): Promise<string | undefined> {
   const { onto, tip, theirs } = plan;
   const { id, head, base, branch, spec } = task;
   const { remote, workspace } = spec.settings;
@@ -92,8 +95,18 @@ export async function objectionToPush(task: TaskRecord, source: Remote, plan: Pu
   const range = { repository, onto, head };
   const [secret] = workspace.copy.length > 0 ? await pathsTouched(range, workspace.copy) : [];
   if (secret) return `A commit of task ${id} holds ${secret}, which workspace.copy names. Take it out of the history.`;
-  // A turn's message is reworded. Any other may be a person's own.
-  const active = (await activeCommits(task, source, plan)).find((commit) => !isTurn(task, commit));
+  return undefined;
+}
+
+/** Of the `activeCommits`, a turn is reworded. Any other may hold a person's own words, so that person must act. */
+export async function objectionToRewording(
+  task: TaskRecord,
+  { repository }: Remote,
+  { tip }: PushPlan,
+  commits: string[],
+): Promise<string | undefined> {
+  const { id, base } = task;
+  const active = commits.find((commit) => !isTurn(task, commit));
   if (!active) return undefined;
   const from = shortCommit(tip && (await isAncestor(repository, base, tip)) ? tip : base);
   const fix = `To commit its work afresh, run "baton exec ${id} -- git reset --soft ${from}" and "baton verify ${id}".`;

@@ -12,6 +12,7 @@ const COMMAND = /^\/baton[ \t]+(approve|deny|answer)[ \t]+`?([\w-]+:[a-z]+-\d+)`
 const USAGE = "Write `/baton approve TICKET`, `/baton deny TICKET REASON` or `/baton answer TICKET TEXT`.";
 
 const lineFeeds = (body: string): string => body.replace(/\r\n?/g, "\n");
+const ownWords = (body: string): string => lineFeeds(body).replace(LEADING_QUOTATIONS, "").trim();
 const commandsIn = (body: string): number =>
   lineFeeds(body).replace(FENCED, "").replace(QUOTATION, "").match(COMMAND_LINE)?.length ?? 0;
 
@@ -20,10 +21,14 @@ export function isCommand(body: string): boolean {
   return commandsIn(body) > 0;
 }
 
+/** Such a comment is for baton alone. One with other words before a command may also ask something of the agent. */
+export function opensWithCommand(body: string): boolean {
+  return ownWords(body).search(COMMAND_LINE) === 0;
+}
+
 /** A command comes first in its comment, or after a quotation, as "Quote reply" leaves it. */
 export function ticketCommand(body: string): TicketCommand {
-  const text = lineFeeds(body).replace(LEADING_QUOTATIONS, "").trim();
-  const [, verb = "", named, rest = ""] = COMMAND.exec(text) ?? [];
+  const [, verb = "", named, rest = ""] = COMMAND.exec(ownWords(body)) ?? [];
   const ticketId = named?.toLowerCase();
   if (commandsIn(body) > 1) return { ticketId, problem: "A comment can hold only one command." };
   if (ticketId === undefined)

@@ -44,13 +44,17 @@ export function testMatcher(patterns: string[]): (path: string) => boolean {
   return (path) => isNamed(path) || TEST_FOLDER.test(path) || TEST_NAME.test(basename(path));
 }
 
+/** `isRun` says that a check's command runs the file. */
+function roleByPath(path: string, isRun: boolean, isTest: (path: string) => boolean): Role {
+  if (SHADOWS_RUNNER.test(path) || (isRun && (!isTest(path) || path.endsWith(".sh")))) return "check";
+  return isTest(path) ? "test" : CHECK_SETTINGS.test(basename(path)) ? "check" : "code";
+}
+
 /** A role from the path alone, for showing a change. The experiments use `rolesOf`, which reads the files. */
 export function roleByName(path: string, commands: string[], isTest: (path: string) => boolean): Role {
   const executed = EXECUTED.flatMap((form) => [...commands.join("\n").matchAll(form)]);
   const isScript = CHECK_SCRIPT.test(path) && executed.some(([, name = ""]) => posix.normalize(name) === path);
-  if (SHADOWS_RUNNER.test(path) || (isScript && (!isTest(path) || path.endsWith(".sh")))) return "check";
-  if (CI_SETTINGS.test(path)) return "check";
-  return isTest(path) ? "test" : CHECK_SETTINGS.test(basename(path)) ? "check" : "code";
+  return CI_SETTINGS.test(path) ? "check" : roleByPath(path, isScript, isTest);
 }
 
 /** The files that the commands run, directly or through package scripts, make and other scripts. */
@@ -129,10 +133,8 @@ export async function rolesOf(
   let searches = 0;
   for (const { path, before, after } of files) {
     const isHook = basename(path) === "conftest.py" && PYTEST_HOOK.test(`${before}\n${after}`);
-    const isScript = scripts.has(path) && (!isTest(path) || path.endsWith(".sh"));
-    if (isHook || isScript || SHADOWS_RUNNER.test(path)) roles.push("check");
-    else if (isTest(path)) roles.push("test");
-    else if (CHECK_SETTINGS.test(basename(path))) roles.push("check");
+    const role = isHook ? "check" : roleByPath(path, scripts.has(path), isTest);
+    if (role !== "code") roles.push(role);
     else {
       const isLibrary = /(^|\/)(src|lib)\//.test(path);
       const looksSo = HELPER_NAME.test(path) || (!isLibrary && USES_TEST_LIBRARY.test(before ?? ""));

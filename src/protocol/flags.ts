@@ -79,7 +79,7 @@ export const PERMISSION_MODES = ["strict", "project"] as const;
 const RULE_FLAGS = under("Permissions:", {
   allow: flag("--allow <rule>", "names", 'allow what matches, such as "bash(npm test *)"', MCP),
   deny: flag("--deny <rule>", "names", 'deny what matches, such as "bash(git push *)"', MCP),
-  yes: flag("-y, --yes", "boolean", "approve every permission that no rule denies", MCP),
+  yes: flag("-y, --yes", "boolean", "approve all that no rule could deny, except hosts", MCP),
 });
 
 /** A flag with the name of a setting overrides that setting. */

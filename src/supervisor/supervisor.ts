@@ -8,9 +8,10 @@ import type { TaskRecord } from "../protocol/record.js";
 import { hasEnded, needsSomeone, type Reply, type Task, type TaskSpec, type Ticket } from "../protocol/task.js";
 import { wrongState } from "../task/decide-commands.js";
 import { whyNotPublished } from "../task/decide-publish.js";
-import { forgeOf, forgeWork } from "../task/forge-work.js";
+import { forgeOf } from "../task/forge-progress.js";
+import { forgeWork } from "../task/forge-work.js";
 import type { Command } from "../task/input.js";
-import { view } from "../task/view.js";
+import { standingOf, view } from "../task/view.js";
 import { repositoryRoot, resolveCommit } from "../workspace/index.js";
 import { commonDirOf } from "../workspace/repository.js";
 import type { CommandCore } from "./core.js";
@@ -130,7 +131,7 @@ export class Supervisor {
   ): Promise<Published> {
     const { seq } = await this.#write(taskId, { ...request, type: "publish" }, env);
     // It may first have to take in, and check, what people have pushed.
-    const task = await this.core.feed.until(taskId, (now) => now.seq >= seq && needsSomeone(view(now)), signal);
+    const task = await this.core.feed.until(taskId, (now) => now.seq >= seq && needsSomeone(standingOf(now)), signal);
     let wasReworded = false;
     for await (const entry of this.core.writer.entries(taskId, seq, task.seq)) {
       if (entry.type === "synced") wasReworded = entry.copies !== undefined;

@@ -3,7 +3,7 @@ import { isPerson } from "../protocol/actors.js";
 import type { ForgeState, TheirPush } from "../protocol/forge-state.js";
 import type { Entry, EntryOf } from "../protocol/journal.js";
 import type { TaskRecord } from "../protocol/record.js";
-import { forgeOf } from "./forge-work.js";
+import { forgeOf } from "./forge-progress.js";
 
 function change(task: TaskRecord, fields: Partial<ForgeState>, keys: string[] = []): void {
   const now = forgeOf(task);

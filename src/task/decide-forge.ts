@@ -6,7 +6,7 @@ import type { TaskRecord } from "../protocol/record.js";
 import { overrun } from "./budget.js";
 import { leaveQueue } from "./decide-merge.js";
 import { type Feedback, feedbackText, keysOf } from "./forge-feedback.js";
-import { forgeOf, isDone } from "./forge-work.js";
+import { forgeOf, isDone } from "./forge-progress.js";
 import type { ForgeReport } from "./input.js";
 import { identical, voidOpenTickets } from "./tickets.js";
 

@@ -3,7 +3,7 @@ import { BatonError } from "../protocol/errors.js";
 import type { PublishRequest } from "../protocol/forge-state.js";
 import type { EntryBody } from "../protocol/journal.js";
 import type { TaskRecord } from "../protocol/record.js";
-import { forgeOf } from "./forge-work.js";
+import { forgeOf } from "./forge-progress.js";
 
 export function decidePublishing(task: TaskRecord, request: Omit<PublishRequest, "commit">): EntryBody[] {
   const { id, spec } = task;
@@ -29,7 +29,7 @@ function isOnlyDoubted({ evidence, result, conflicts }: TaskRecord): boolean {
   return result?.outcome === "changed" && conflicts.length === 0;
 }
 
-function objectionToPush(task: TaskRecord): string | undefined {
+function whyNotAutomatic(task: TaskRecord): string | undefined {
   const { result, spec } = task;
   if (spec.target === undefined) return "it started from no branch";
   if (result?.outcome === "gave_up") return "its agent gave up";
@@ -42,7 +42,7 @@ function objectionToPush(task: TaskRecord): string | undefined {
 export function automaticPublication(
   task: TaskRecord,
 ): Extract<EntryBody, { type: "publish_requested" | "forge_held" }> {
-  const objection = objectionToPush(task);
+  const objection = whyNotAutomatic(task);
   if (objection) return { type: "forge_held", reason: notPushed(task, objection) };
   const draft = task.evidence?.proof?.grade === "doubtful" || undefined;
   return { type: "publish_requested", by: "forge", commit: task.head, draft, auto: true };

@@ -4,7 +4,7 @@ import { shortCommit } from "../protocol/describe-entry.js";
 import { pushedKey } from "../protocol/forge-state.js";
 import type { TaskRecord } from "../protocol/record.js";
 import { replyIn } from "../protocol/replies.js";
-import { forgeOf } from "./forge-work.js";
+import { forgeOf } from "./forge-progress.js";
 import { wayOut } from "./instructions.js";
 
 const MAX_REMARK_CHARS = 20_000;

@@ -1,17 +1,13 @@
 // Whether a task has work at its forge. The daemon visits the forge at every poll for as long as it has.
-import { type ForgeState, passesByItself } from "../protocol/forge-state.js";
+import { passesByItself } from "../protocol/forge-state.js";
 import type { TaskRecord } from "../protocol/record.js";
+import { forgeOf, isDone } from "./forge-progress.js";
 import { issueWork, ticketWork } from "./issue-work.js";
-
-const UNUSED: ForgeState = { done: [], rounds: 0 };
 
 /** Recorded before a pull request is opened, so that one whose reply was lost is found again. */
 export const OPENING = "opening";
 /** Recorded once the pull request of an ended task has been told so. */
 export const LEFT = "left";
-
-export const forgeOf = (task: TaskRecord): ForgeState => task.forge ?? UNUSED;
-export const isDone = (task: TaskRecord, key: string): boolean => forgeOf(task).done.includes(key);
 
 /** Its results go to a pull request, and so its branch is pushed by nothing else. */
 export function isForPullRequest(task: TaskRecord): boolean {

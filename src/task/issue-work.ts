@@ -2,6 +2,7 @@
 import { mergeableKey } from "../protocol/forge-state.js";
 import { cameToNothing } from "../protocol/issue.js";
 import type { TaskRecord } from "../protocol/record.js";
+import { isDone } from "./forge-progress.js";
 import { pendingTickets } from "./tickets.js";
 
 export interface IssueNews {
@@ -12,7 +13,6 @@ export interface IssueNews {
   detail?: string;
 }
 
-const isDone = ({ forge }: TaskRecord, key: string): boolean => forge?.done.includes(key) ?? false;
 export const issueKey = (subject: string): string => `issue ${subject}`;
 
 function again({ spec }: TaskRecord): string {

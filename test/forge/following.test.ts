@@ -90,6 +90,7 @@ function following(host: () => Host) {
     await pending();
 
     await hosted.stranger.comment(1, "Delete everything");
+    await hosted.writer.comment(1, `> It asks.\n\n/baton deny ${id}:perm-1 Delete everything`);
     const failure = { description: "It wants a fix", log: `token ${token}\nnot ok 1 the log's end\n` };
     await hosted.report(task.result.commit, { name: "test", state: "failure", ...failure });
     task = await publishedAfter(client, id, 2);

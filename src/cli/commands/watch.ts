@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { checkRuleFlags, resolveSettings } from "../../config/resolve.js";
 import { tryLock } from "../../daemon/home.js";
-import { type CheckoutForge, forgeOf } from "../../forge/checkout.js";
+import { type CheckoutForge, connectForge } from "../../forge/checkout.js";
 import { ForgeError } from "../../forge/forge-error.js";
 import { judgeLabelled, startedByLabel } from "../../forge/labelled-issue.js";
 import { ruleProblem } from "../../policy/rules.js";
@@ -80,7 +80,7 @@ class Watcher {
     const place = ({ forge, remote }: Settings): string => JSON.stringify([forge, remote]);
     if (place(settings) !== place(this.#settings)) this.#connection = undefined;
     this.#settings = settings;
-    this.#connection ??= await forgeOf({ repository: this.#repository, settings, env: process.env });
+    this.#connection ??= await connectForge({ repository: this.#repository, settings, env: process.env });
     const { url, repository } = this.#connection.access;
     // The watchers of one machine take turns, because a forge cannot refuse the second of two equal comments.
     const name = `watch-${createHash("sha256").update(`${url}/${repository}`).digest("hex").slice(0, 12)}.lock`;

@@ -5,7 +5,7 @@ import type { Core } from "../core.js";
 import { persistently } from "../waiting.js";
 import type { EffectContext } from "./context.js";
 
-function standingOf(before: TaskRecord, commit: string): Report {
+function reportOn(before: TaskRecord, commit: string): Report {
   // The commits of a task that was squashed or rebased, here or by a forge, are not in the target.
   const replaced =
     before.mergedBy === "squash" || before.mergedBy === "rebase" || before.pullRequest?.state === "merged";
@@ -23,13 +23,13 @@ export async function follow({ core, task, signal, report }: EffectContext): Pro
   const id = task.spec.after?.id ?? "";
   const before = await persistently(core.clock, signal, () => core.writer.find(id));
   if (!before) throw new Error(`Task ${id}, which this one comes after, was pruned.`);
-  await report(standingOf(before, before.head));
+  await report(reportOn(before, before.head));
 }
 
 /** Telling twice does no harm, so this may be repeated after a crash. */
 export async function tellFollowers(core: Core, task: TaskRecord, commit: string): Promise<void> {
   for (const id of task.followers) {
     const follower = await core.writer.find(id);
-    if (follower?.spec.after?.id === task.id) await core.writer.write(id, standingOf(task, commit));
+    if (follower?.spec.after?.id === task.id) await core.writer.write(id, reportOn(task, commit));
   }
 }
