@@ -137,7 +137,7 @@ test("after a kill -9 in a proof, the next daemon ends its check, removes its ch
 
   expect((await cli.json("wait", id)).evidence.proof.grade).toBe("proven");
   expect(pidsIn(readFileSync(pids, "utf8")).map(isRunning)).toEqual([false]);
-  expect(readdirSync(join(cli.home, "proof", "checkouts"))).toEqual([]);
+  await expect.poll(() => readdirSync(join(cli.home, "proof", "checkouts")), { timeout: 60_000 }).toEqual([]);
 });
 
 describe("baton prove", () => {

@@ -59,7 +59,7 @@ export class SetUpFailure extends Error {
   }
 }
 
-/** Runs `work` with a lab, and removes the checkout and its processes afterwards. */
+/** Runs `work` with a lab, and ends its processes and gives up the checkout afterwards. */
 export async function withLab<T>(options: LabOptions, work: (lab: Lab) => Promise<T>): Promise<T> {
   const slot = await takeSlot(options.home, options.signal);
   const scope = new ProcessScope(slot.folder);

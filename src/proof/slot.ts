@@ -25,6 +25,7 @@ export interface Slot {
   id: string;
   folder: string;
   port: number;
+  /** Ends what ran in it. The folder goes afterwards, because a large one takes seconds and nobody needs to wait. */
   release(): Promise<void>;
 }
 
@@ -53,11 +54,8 @@ async function takePorts(signal: AbortSignal): Promise<{ port: number; lock: Ser
   }
 }
 
-async function discard(folder: string): Promise<void> {
-  await endRecordedProcesses(folder);
-  // What cannot be removed now is tried again by the next sweep.
-  await removeFolder(folder).catch(() => {});
-}
+/** What cannot be removed now is tried again by a later sweep. */
+const discard = (folder: string): Promise<void> => removeFolder(folder).catch(() => {});
 
 const checkoutsOf = (home: string): string => join(home, "proof", "checkouts");
 
@@ -67,7 +65,9 @@ export async function sweepCheckouts(home: string): Promise<void> {
     const folder = join(checkoutsOf(home), id);
     const [pid, identity] = readOrEmpty(join(folder, "owner")).split("\n");
     const isNew = Date.now() - (statOf(folder)?.mtimeMs ?? 0) < UNOWNED_MS;
-    if (identity ? identityOf(Number(pid)) !== identity : !isNew) await discard(folder);
+    if (identity ? identityOf(Number(pid)) === identity : isNew) continue;
+    await endRecordedProcesses(folder);
+    await discard(folder);
   }
 }
 
@@ -77,7 +77,8 @@ export async function takeSlot(home: string, signal: AbortSignal): Promise<Slot>
   const { port, lock } = await takePorts(signal);
   const id = randomBytes(8).toString("hex");
   const folder = join(realpathSync(checkoutsOf(home)), id);
-  const release = (): Promise<void> => discard(folder).finally(() => close(lock));
+  const release = (): Promise<void> =>
+    endRecordedProcesses(folder).finally(() => void discard(folder).then(() => close(lock)));
   try {
     mkdirSync(folder);
     writeFileSync(join(folder, "owner"), `${process.pid}\n${identityOf(process.pid)}`);
