@@ -59,6 +59,7 @@ export async function endProcessTree(tree: ProcessTree): Promise<void> {
       else outOfReach.add(identity);
       asked.add(identity);
     }
+    if (members.length === 0) pollMs = FIRST_POLL_MS;
     await delay(pollMs);
     waitedMs += pollMs;
     pollMs = Math.min(pollMs * 2, LONGEST_POLL_MS);

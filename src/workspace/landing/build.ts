@@ -4,7 +4,7 @@ import { git } from "../git.js";
 import { withLock } from "../locks.js";
 import { mergeTrees } from "../merge.js";
 import { baseOfMove, baseWasReplaced, rebasedTree, startOfOwnWork } from "../rebase-onto.js";
-import { commitId, isAncestor, treeOfCommit, writeCommit } from "../refs.js";
+import { commitId, isAncestor, mergeBase, treeOfCommit, writeCommit } from "../refs.js";
 import { preferLaterEdits } from "../uncommitted.js";
 import { namePaths, WorkspaceError } from "../workspace-error.js";
 import { type HookOptions, Hooks } from "./hooks.js";
@@ -135,12 +135,13 @@ async function build(request: BuildRequest): Promise<Built | NotBuilt> {
     changedByHooks: [],
     notes: [],
   };
-  if (await isAncestor(repository, head, onto)) return nothing;
+  const fork = await mergeBase(repository, onto, head);
+  if (fork === head) return nothing;
 
   const ref = `refs/heads/${target}`;
   const base = await baseOfMove(repository, request);
   const start = await startOfOwnWork(repository, { base, head, ref });
-  const lacksStart = !(await isAncestor(repository, start, onto));
+  const lacksStart = start !== fork && !(await isAncestor(repository, start, onto));
   const replaced =
     lacksStart && (request.ownChangeOnly || (await baseWasReplaced(repository, { base: start, onto, ref, keptUnder })));
   const merged = await (replaced
