@@ -41,7 +41,7 @@ function makeProject(repository, { tracked, copied, bytes }) {
   git(repository, "commit", "--quiet", "--message=Grow");
 }
 
-/** What the last sample wrote would otherwise reach the disk during the next. */
+/** What one step wrote would otherwise reach the disk during the next. Files that have not yet are also far quicker to remove. */
 const settle = () => execFileSync("sync", { env: BARE_ENV });
 
 async function bare({ home, repository }) {
@@ -54,6 +54,7 @@ async function bare({ home, repository }) {
     git(tree, "add", "--all");
     git(tree, "commit", "--quiet", "--message=Edit");
   });
+  settle();
   const removedMs = await timeMs(() => {
     git(repository, "merge", "--quiet", branch);
     execFileSync("rm", ["-rf", tree], { env: BARE_ENV });
@@ -70,6 +71,7 @@ async function task({ repository, baseUrl }, client, flags = {}) {
     ready = await reach(client, await client.dispatch({ ...request, ...flags }), "waiting_review");
   });
   assert(existsSync(join(ready.worktree, "deps/package-0/module-0/file-0.js")));
+  settle();
   const removedMs = await timeMs(async () => {
     await client.done(ready.id, { merge: true });
     // The events end once the worktree is gone, which may be later than `done` waits.
