@@ -29,6 +29,10 @@ const OPTIONS = {
   target: "node20",
   external: ["#built/*"],
   loader: { ".md": "text", ".mjs": "text" },
+  // Each byte slows a start, so there is no layout. Names and short lines stay, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 120,
   metafile: true,
   logLevel: "warning",
 };
@@ -87,8 +91,7 @@ function writeBuiltModules() {
 
 /**
  * The root and the core are one file each, and what they load on demand is built apart. Splitting would give each small
- * module that the two sides share a file of its own, and each file slows the import. So does each byte: the two
- * are written without layout, but keep their names and short lines for stack traces.
+ * module that the two sides share a file of its own, and each file slows the import.
  */
 async function buildLibrary() {
   const onDemand = {};
@@ -107,14 +110,14 @@ async function buildLibrary() {
   };
   const options = { ...OPTIONS, outdir: dist, plugins: [useShared, inline(INLINED)] };
   const entryPoints = { index: "./src/index.ts", core: "./src/core.ts" };
-  const compact = { minifyWhitespace: true, minifySyntax: true, lineLimit: 120 };
-  const whole = await build({ ...options, ...compact, entryPoints, plugins: [keepWhole, ...options.plugins] });
-  // One character beyond ASCII makes Node decode the file slowly, and esbuild leaves those in regular expressions.
-  const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  for (const file of Object.keys(whole.metafile.outputs).map((name) => join(root, name))) {
-    writeFileSync(file, readFileSync(file, "utf8").replace(/[\u0080-\uffff]/g, escaped));
-  }
+  const whole = await build({ ...options, entryPoints, plugins: [keepWhole, ...options.plugins] });
   return [whole, await build({ ...options, entryPoints: onDemand, splitting: true })];
+}
+
+/** One character beyond ASCII makes Node decode a file slowly, and esbuild leaves those in regular expressions. */
+function keepToAscii(file) {
+  const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  writeFileSync(file, readFileSync(file, "utf8").replace(/[\u0080-\uffff]/g, escaped));
 }
 
 export async function bundle() {
@@ -134,6 +137,7 @@ export async function bundle() {
   }
   chmodSync(join(dist, "cli.js"), 0o755);
   writeBuiltModules();
+  for (const name of [...written, "dist/built/price-lists.js"]) keepToAscii(join(root, name));
   writeFileSync(join(dist, "LICENSES.txt"), licences(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
   await buildConsole();
 }

@@ -52,7 +52,7 @@ test("the quick commands do not load zod", async () => {
     "register.mjs": 'import { register } from "node:module"; register("./refuse.mjs", import.meta.url);',
     "refuse.mjs": `export async function load(url, context, next) {
       const loaded = await next(url, context);
-      if (/node_modules.zod./.test(url + loaded.source)) throw new Error("zod was loaded");
+      if (String(loaded.source).includes("$ZodType")) throw new Error("zod was loaded");
       return loaded;
     }`,
   });

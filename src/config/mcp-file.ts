@@ -1,6 +1,6 @@
 // The file of MCP servers that a configuration names: Claude Code's .mcp.json, or that of Cursor, VS Code or Gemini CLI.
 import { statSync } from "node:fs";
-import { z } from "zod";
+import * as z from "zod";
 import { BatonError } from "../protocol/errors.js";
 import { type WrittenMcpServer, writtenMcpServer } from "../protocol/mcp-entry.js";
 import { withoutEmptyKeys } from "./schema.js";

@@ -1,5 +1,5 @@
 // The schema of a configuration file, built from the settings. `schemas/config.schema.json` is generated from it.
-import { z } from "zod";
+import * as z from "zod";
 import { text } from "../protocol/setting-schemas.js";
 import { ALL_SETTINGS, type WrittenSettings } from "../protocol/settings.js";
 

@@ -1,6 +1,6 @@
 // The file of cases that `eval mine` writes and people edit. `schemas/suite.schema.json` is generated from this.
 import { stringify } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { readTextFile } from "../config/text-file.js";
 import { parseYaml } from "../config/yaml-file.js";
 

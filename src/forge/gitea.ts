@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Environment } from "../protocol/environment.js";
 import { inert } from "../protocol/inert.js";
 import type { Forge, ForgeAccess, ReviewComment } from "./forge.js";

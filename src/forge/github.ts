@@ -1,6 +1,6 @@
 // GitHub and its Enterprise server. GraphQL serves only what REST cannot: ending a draft, who edited an issue's body,
 // and the name of an app's token.
-import { z } from "zod";
+import * as z from "zod";
 import type { Environment } from "../protocol/environment.js";
 import { inert } from "../protocol/inert.js";
 import type { CiJob, Forge, ForgeAccess, ReviewComment } from "./forge.js";

@@ -1,5 +1,5 @@
 // Requests to a forge's REST API: conditional, paged and bounded, with each failure as a `ForgeError`.
-import { z } from "zod";
+import * as z from "zod";
 import { fetchIn } from "../http/fetch.js";
 import { clip } from "../protocol/clip.js";
 import type { Environment } from "../protocol/environment.js";

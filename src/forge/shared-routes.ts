@@ -1,6 +1,6 @@
 // The routes and replies that are alike on GitHub and Gitea.
 import { stripVTControlCharacters } from "node:util";
-import { z } from "zod";
+import * as z from "zod";
 import { clip } from "../protocol/clip.js";
 import type { CiJob, Forge, ForgeComment, ForgeIssue, ForgePull } from "./forge.js";
 import { ForgeError, refusedWith } from "./forge-error.js";

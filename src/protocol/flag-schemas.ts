@@ -1,5 +1,5 @@
 // The zod schemas of request flags, for HTTP bodies, MCP tools and the settings that share a flag's limits.
-import { z } from "zod";
+import * as z from "zod";
 import { type FlagTable, type FlagValues, MAX_TEXT_CHARS, type RequestFlag, type ValueOf } from "./flags.js";
 
 import type { Scenario } from "./scenario.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { overlay, setting } from "./declare-setting.js";
 import { parseDuration } from "./duration.js";
 

@@ -1,5 +1,5 @@
 // An entry of `mcpServers`: as people paste it from other tools, and as a task stores it.
-import { z } from "zod";
+import * as z from "zod";
 import { headers, program, scalar, text, url, variables } from "./setting-schemas.js";
 
 const toolNames = z.array(text).optional();

@@ -1,5 +1,5 @@
 // The declaration of the `proof` setting.
-import { z } from "zod";
+import * as z from "zod";
 import { overlay, setting, trustItem, union } from "./declare-setting.js";
 import { parseDuration } from "./duration.js";
 import { PROOF_MODES } from "./proof.js";

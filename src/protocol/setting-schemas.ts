@@ -1,5 +1,5 @@
 // The schemas of the values that settings are made of, with messages for the person who wrote the file.
-import { z } from "zod";
+import * as z from "zod";
 import { parseDuration } from "./duration.js";
 import { messageOf } from "./errors.js";
 

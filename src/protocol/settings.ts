@@ -1,6 +1,6 @@
 // Every setting, declared once. The types, the schemas of files and of a fleet's requests, the defaults, layering, trust,
 // a worker's restrictions and an export's redaction follow from this table. It loads zod: quick commands import only types.
-import { z } from "zod";
+import * as z from "zod";
 import {
   overlay,
   type Setting,

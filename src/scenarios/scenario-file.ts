@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { z } from "zod";
+import { toDotPath } from "zod/v4/core";
 import { checkValue } from "../config/schema-problems.js";
 import { readTextFile } from "../config/text-file.js";
 import { parseYaml } from "../config/yaml-file.js";
@@ -35,9 +35,6 @@ export function checkScenario(value: unknown): Scenario {
   const lines = result.problems
     .toSorted((a, b) => Number(b.atKey) - Number(a.atKey))
     .slice(0, MAX_PROBLEMS_SHOWN)
-    .map(
-      ({ path, atKey, message }) =>
-        `${z.core.toDotPath(["scenario", ...(atKey ? path.slice(0, -1) : path)])}: ${message}`,
-    );
+    .map(({ path, atKey, message }) => `${toDotPath(["scenario", ...(atKey ? path.slice(0, -1) : path)])}: ${message}`);
   throw new BatonError("config", lines.join("\n"));
 }

@@ -1,5 +1,5 @@
 // The keys of a scenario. `schemas/scenario.schema.json` is generated from this.
-import { z } from "zod";
+import * as z from "zod";
 import { type Scenario, TOOLS_VERSION } from "../protocol/scenario.js";
 
 const FORMAT_VERSION = 1;

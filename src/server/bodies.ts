@@ -2,7 +2,8 @@
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
 import type { Context } from "hono";
-import { z } from "zod";
+import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import {
   type ContinueRequest,
   type DispatchRequest,
@@ -116,7 +117,7 @@ export function check<T>(value: unknown, schema: z.ZodType<T>): T {
   if (result.success) return result.data;
   const problems = result.error.issues
     .slice(0, MAX_PROBLEMS_SHOWN)
-    .map((issue) => `${z.core.toDotPath(issue.path) || "body"}: ${issue.message}`.slice(0, MAX_NAME_CHARS));
+    .map((issue) => `${toDotPath(issue.path) || "body"}: ${issue.message}`.slice(0, MAX_NAME_CHARS));
   throw new BatonError("usage", `The request is not valid. ${problems.join("; ")}.`);
 }
 

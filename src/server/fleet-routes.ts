@@ -1,6 +1,6 @@
 // Where an API server's routes differ: it sees no user's checkout, so clients resolve and merge on their own machines.
 import { Hono } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import type { RemoteDispatchRequest } from "../protocol/api.js";
 import { BatonError } from "../protocol/errors.js";
 import type { TaskSpec } from "../protocol/task.js";

@@ -1,5 +1,5 @@
 // A task as a fleet's client has resolved it. Workers act on it, so every part is checked and unknown keys are refused.
-import { z } from "zod";
+import * as z from "zod";
 import { name, text } from "../protocol/flag-schemas.js";
 import { MAX_TEXT_CHARS } from "../protocol/flags.js";
 import { ALL_SETTINGS, type Settings, upgradeSettings } from "../protocol/settings.js";

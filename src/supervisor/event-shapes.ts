@@ -1,5 +1,6 @@
 // An executor is third-party code and the journal keeps its events permanently, so each is validated first.
-import { z } from "zod";
+import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import { messageOf } from "../protocol/errors.js";
 import type { ExecutorEvent, PermissionRequest } from "../protocol/executor.js";
 
@@ -62,7 +63,7 @@ export function eventProblem(event: ExecutorEvent): string | undefined {
   if (issue) {
     const wanted =
       issue.code === "invalid_type" ? (TYPE_NAMES[issue.expected] ?? `a ${issue.expected}`) : issue.message;
-    return `${z.core.toDotPath([shape ? event.type : "event", ...issue.path])} must be ${wanted}`;
+    return `${toDotPath([shape ? event.type : "event", ...issue.path])} must be ${wanted}`;
   }
   try {
     return shape && event.type !== "delta" ? void JSON.stringify(event) : undefined;

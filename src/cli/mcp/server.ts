@@ -1,7 +1,7 @@
 // The supervisor as MCP tools, so that an agent can hand out tasks and answer for them. Each tool is one call of the client.
 // It offers no way to trust a repository's configuration or to send a key to another address: those are a person's to decide.
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
-import { z } from "zod";
+import * as z from "zod";
 import type { Client } from "../../client/connect.js";
 import { startOf } from "../../protocol/clip.js";
 import { parseDuration } from "../../protocol/duration.js";

@@ -5,7 +5,7 @@ import { type AddressInfo, createServer, type Socket } from "node:net";
 import type { McpServerStdio } from "@agentclientprotocol/sdk";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
-import { z } from "zod";
+import * as z from "zod";
 import { MAX_TEXT_CHARS } from "../../protocol/flags.js";
 import { PLAN_TOOL, PLAN_TOOL_DESCRIPTION } from "../../protocol/frozen.js";
 import giveUpDescription from "../../tools/prompts/give-up.md?raw";

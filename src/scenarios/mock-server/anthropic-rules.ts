@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { bindings, isClaudeFrom } from "./claude-models.js";
 import { partsOf, Refusal, shaped, verify, type WireRequest } from "./wire.js";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { HistoryItem } from "../history.js";
 import { type Answer, deltasOf } from "../script.js";
 import { checkIdLength, openAiError, toolName } from "./openai-errors.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Refusal, shaped, verify } from "./wire.js";
 
 // What Google documents for calls that Gemini did not make. The field holds bytes, so clients may encode them.

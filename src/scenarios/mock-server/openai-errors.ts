@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Refusal } from "./wire.js";
 
 const CODES: Record<number, string> = { 401: "invalid_api_key", 402: "insufficient_quota", 429: "rate_limit_exceeded" };

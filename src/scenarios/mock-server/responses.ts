@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { HistoryItem } from "../history.js";
 import { checkIdLength, openAiError, toolName } from "./openai-errors.js";
 import { renderResponse } from "./responses-output.js";

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
-import { z } from "zod";
+import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import type { KnownApi } from "../../protocol/messages.js";
 import type { HistoryItem } from "../history.js";
 import type { Answer } from "../script.js";
@@ -70,7 +71,7 @@ export function shaped<T>(schema: z.ZodType<T>, value: unknown, path: PropertyKe
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const [issue] = result.error.issues;
-  const param = z.core.toDotPath([...path, ...(issue?.path ?? [])]);
+  const param = toDotPath([...path, ...(issue?.path ?? [])]);
   throw new Refusal(`${param || "body"}: ${issue?.message}`, { param });
 }
 
