@@ -29,9 +29,9 @@ export interface TestChanges {
 
 const DECLARATIONS = [
   /(?<![\w.])(?:t\.)?[xf]?(?:it|test)(?:\.\w+)*[( ]\s*(["'`])(?<name>(?:\\.|(?!\1).)+)\1/g,
-  /^[ \t]*(?:async )?def (?<name>test\w*)/gm,
-  /^func (?<name>(?:Test|Example|Fuzz)(?!Main\b)\w*)\(/gm,
-  /(?:#\[(?:\w+::)?test\b.*?\]|@Test\b)[^{]{0,200}?\b(?:fn|void|fun) (?<name>\w+)/g,
+  /^[ \t]*(?:async )?def (?<name>test\p{IDC}*)/gmu,
+  /^func (?<name>(?:Test|Example|Fuzz)(?!Main\b)\p{IDC}*)\(/gmu,
+  /(?:#\[(?:\w+::)?test\b.*?\]|@Test\b)[^{]{0,200}?\b(?:fn|void|fun) (?<name>\p{IDC}+)/gu,
 ];
 const COMMENT = /^[ \t]*(?:\/\/|#(?![[!])).*|^[ \t]*\/\*[\s\S]*?\*\//gm;
 const SKIP =

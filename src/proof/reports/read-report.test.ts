@@ -101,6 +101,17 @@ Ran 3 tests in 0.002s
 FAILED (failures=2, skipped=1)`,
     ["failed test_p.T > test_bad", "passed test_p.T > test_doc", "skipped test_p.T > test_skip"],
   ],
+  [
+    "unittest -v, with names beyond ASCII",
+    `test_straße (test_p.Maß.test_straße) ... FAIL
+test_価格 (test_p.Maß.test_価格) ... ok
+test_é (test_p.Maß.test_é) ... skipped 'no'
+FAIL: test_straße (test_p.Maß.test_straße)
+Ran 3 tests in 0.002s
+
+FAILED (failures=1, skipped=1)`,
+    ["failed test_p.Maß > test_straße", "passed test_p.Maß > test_価格", "skipped test_p.Maß > test_é"],
+  ],
   ["go test", GO.join("\n"), GO_NAMES],
   [
     "go test -json",

@@ -122,7 +122,7 @@ const pytest: Reader = (lines) => {
 function verboseUnittest(lines: string[]): TestResult[] {
   let name: string | undefined;
   return lines.flatMap((line) => {
-    name = /^\w+ \([\w.]+\)(?= \.\.\. |$)/.exec(line)?.[0] ?? name;
+    name = /^\p{IDC}+ \([\p{IDC}.]+\)(?= \.\.\. |$)/u.exec(line)?.[0] ?? name;
     const status = statusOf(/(?:^| \.\.\. )(ok|FAIL|ERROR|skipped|expected failure)(?: ["'].*)?$/.exec(line)?.[1]);
     if (!name || !status) return [];
     const test = { name, status };
@@ -138,8 +138,8 @@ const unittest: Reader = (lines) => {
   const sum = (kinds: RegExp): number =>
     verdicts.filter((each) => kinds.test(each)).reduce((total, each) => total + Number(each.split("=")[1]), 0);
   const tests = distinct(
-    [...verboseUnittest(lines), ...results(lines, /^(?<status>FAIL|ERROR): (?<name>[\w.]+ \([\w.]+\))/)].map(
-      ({ name, status }) => ({ name: name.replace(/^([\w.]+) \((.*?)(?:\.\1)?\)$/, "$2 > $1"), status }),
+    [...verboseUnittest(lines), ...results(lines, /^(?<status>FAIL|ERROR): (?<name>[\p{IDC}.]+ \([\p{IDC}.]+\))/u)].map(
+      ({ name, status }) => ({ name: name.replace(/^(\S+) \((.*?)(?:\.\1)?\)$/, "$2 > $1"), status }),
     ),
   );
   const skipped = sum(/^(skipped|expected failures)=/);
