@@ -66,9 +66,9 @@ function dollars(text: string): number {
 
 export function durationMs(text: string): number {
   try {
-    return parseDuration(text) || expected("a time above zero");
+    return parseDuration(text);
   } catch {
-    return expected("a time with its unit, such as 90s, 30m or 2h");
+    return expected("a time from 1ms to 24d with its unit, such as 90s, 30m or 2h");
   }
 }
 

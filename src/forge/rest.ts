@@ -166,7 +166,7 @@ export class Rest {
     } catch (error) {
       if (error instanceof ForgeError) throw error;
       const why = this.#redacted(messageOf((error as Error).cause ?? error));
-      const message = `${this.access.url} did not answer (${why}). Trying again doubles nothing.`;
+      const message = `${this.access.url} did not answer (${why}). It is safe to try again.`;
       throw new ForgeError("outage", message, { waitMs: this.#backOff(1000, MAX_OUTAGE_WAIT_MS) });
     }
   }

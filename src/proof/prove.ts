@@ -164,8 +164,8 @@ async function examine(
   const findings = [...hollowPasses(trial), ...former, ...lost, ...(await specialCases(lab, change))];
   if (findings.some(isDoubt) && change.definitions.length === 0) return { findings };
 
-  const step = "the new tests on the old code";
   const oldCode = change.hasCode ? await change.oldCode() : change.commit;
+  const step = oldCode === change.base ? AT_BASE : "the new tests on the old code";
   // The test of an endless loop never ends on the old code.
   if (oldCode !== change.base) experiments.limit(oldCode, Math.max(MIN_OLD_CODE_MS, OLD_CODE_SLOWDOWN * tookMs));
   const failures = await experiments.failures(oldCode, step, RUNS_FOR_PROOF);
