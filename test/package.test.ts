@@ -52,7 +52,7 @@ installs("on a fresh clone npm start runs the demo, and its tarball installs els
   await run(clone, "npm", "pack", "--pack-destination", project);
   const { name, version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
   writeFiles(project, {
-    "package.json": '{ "type": "module" }',
+    "package.json": '{ "type": "module", "allowScripts": { "better-sqlite3": true } }',
     "use.ts": `import { Agent, Runner } from "baton-agents";
       import { getModel } from "baton-agents/providers";
       import { startSupervisor } from "baton-agents/supervisor";
@@ -87,7 +87,18 @@ installs("on a fresh clone npm start runs the demo, and its tarball installs els
 
 installs("installed globally from a git URL, the demo runs", INSTALL_LIMIT, async () => {
   const [run, clone, prefix] = [userShell(), freshClone(), scratchFolder()];
-  await run(prefix, "npm", "install", "--global", "--install-links", "--prefix", prefix, `git+${pathToFileURL(clone)}`);
+  const allowed = ["--allow-scripts=better-sqlite3", "--allow-git=root"];
+  await run(
+    prefix,
+    "npm",
+    "install",
+    "--global",
+    "--install-links",
+    ...allowed,
+    "--prefix",
+    prefix,
+    `git+${pathToFileURL(clone)}`,
+  );
 
   expect(await run(prefix, join(prefix, "bin", "baton"), "demo")).toMatch(/scripted/i);
 });

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../test/support/repository.js";
+import { bindingError } from "../process/sqlite-binding.js";
 import { consoleSecret } from "./continuity.js";
-import { bindingError, takeHome } from "./home.js";
+import { takeHome } from "./home.js";
 
 test("a file of the home that cannot be written is reported with the home and a fix", () => {
   const home = takeHome(scratchFolder());

@@ -1,9 +1,11 @@
 // The daemon's own files in baton's home: its lock, and where clients find it.
+
 import { mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import Database from "better-sqlite3";
+import { bindingError } from "../process/sqlite-binding.js";
 import type { DaemonInfo } from "../protocol/api.js";
-import { BatonError, homeError, messageOf } from "../protocol/errors.js";
+import { BatonError, homeError } from "../protocol/errors.js";
 
 /** Two daemons that start together each hold a part of the lock for a moment. */
 const LOCK_PATIENCE_MS = 250;
@@ -24,15 +26,6 @@ export function writePrivately(file: string, line: string): void {
   } catch (error) {
     throw homeError(dirname(file), error);
   }
-}
-
-/** The usual cause is a change of Node's version since the install, or an install with its scripts switched off. */
-export function bindingError(cause: unknown): BatonError | undefined {
-  if (!/better_sqlite3\.node/.test(messageOf(cause))) return undefined;
-  const fix = 'Run "npm rebuild better-sqlite3" in the folder that baton is installed in, or install baton again.';
-  return new BatonError("config", `SQLite's binding is not built for Node.js ${process.versions.node}. ${fix}`, {
-    cause,
-  });
 }
 
 /**

@@ -10,6 +10,7 @@ import { untrustedItems } from "../../config/trust.js";
 import { ACP_PRESETS, agentProblem, programProblem } from "../../executors/acp/presets.js";
 import { ruleProblem } from "../../policy/rules.js";
 import { sandboxProblem } from "../../process/sandbox.js";
+import { bindingError } from "../../process/sqlite-binding.js";
 import { KEY_VARIABLES } from "../../protocol/environment.js";
 import { BatonError, messageOf } from "../../protocol/errors.js";
 import type { TaskFlags } from "../../protocol/flags.js";
@@ -99,7 +100,7 @@ function checkNode(): Result {
     new Database(":memory:").close();
     return ok(found);
   } catch (error) {
-    return problem(`SQLite does not load in ${found}. Install baton again. (${messageOf(error).split("\n")[0]})`);
+    return problem(bindingError(error)?.message ?? `SQLite does not load. Install baton again. (${messageOf(error)})`);
   }
 }
 
