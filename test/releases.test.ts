@@ -13,7 +13,10 @@ import { scriptFile } from "./support/scenario.js";
 import { call, say, write } from "./support/supervise.js";
 
 const WRITTEN_IN = "/tmp/baton-fixture";
-const RELEASES = [{ name: "release-1", grade: undefined }];
+const RELEASES = [
+  { name: "release-1", grade: undefined },
+  { name: "release-2", grade: "proven" },
+];
 
 /** Takes the tasks that were killed in a command, at a ticket and in their checks to review, with the released client. */
 async function finishTurns(client, repository, grade) {
