@@ -18,9 +18,9 @@ function install() {
   const names = Object.keys({ ...dependencies, ...devDependencies });
   if (names.every((name) => existsSync(join(root, "node_modules", name)))) return;
   console.error("Installing dependencies…");
-  // A global install from a git URL passes its own settings down, and they would leave out the build's tools.
+  // A global install from a git URL passes its own settings down, and they would leave out the build's tools or be refused.
   const inherited = Object.entries(process.env).filter(
-    ([name]) => !/^npm_config_(global|location|prefix)$/i.test(name),
+    ([name]) => !/^npm_config_(global|location|prefix|allow_scripts)$/i.test(name),
   );
   const env = Object.fromEntries(inherited);
   run("npm", ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"], env);
