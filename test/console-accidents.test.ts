@@ -336,10 +336,10 @@ describe.runIf(hasChromium)("the console does nothing by accident", { timeout: 3
     const page = await openConsole((await openSupervisor()).client);
     await button(page, "New task").click();
     await unfold(page, "Permissions");
-    await page.getByLabel("Approve every permission").check();
+    await page.getByLabel("Approve all that no rule could deny").check();
     await button(page, "Cancel").click();
     await button(page, "New task").click();
     await sees(page, "every permission is approved");
-    expect(await page.getByLabel("Approve every permission").isVisible()).toBe(true);
+    expect(await page.getByLabel("Approve all that no rule could deny").isVisible()).toBe(true);
   });
 });
