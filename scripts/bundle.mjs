@@ -52,7 +52,10 @@ const useShared = {
  */
 const INLINED = ["string-width", "pg-boss"];
 
-/** A daemon loads these at every start. As packages they are some 250 files, each resolved and read apart. */
+/**
+ * A daemon loads these at every start. As packages they are some 250 files, each resolved and read apart.
+ * The source says `import * as z`, because `import { z }` would bring all of zod along.
+ */
 const INLINED_IN_DAEMON = [...INLINED, "diff", "hono", "picomatch", "smol-toml", "unbash", "yaml", "zod"];
 
 const folderOf = (name) => dirname(createRequire(import.meta.url).resolve(`${name}/package.json`));
@@ -82,10 +85,14 @@ function licences(inputs) {
   return texts.join("\n\n");
 }
 
+/** One character beyond ASCII makes Node decode a file slowly, and esbuild leaves those in regular expressions. */
+const toAscii = (code) =>
+  code.replace(/[\u0080-\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
 /** Imported as `#built/NAME`. They are modules, not files to read, so that an application's bundler takes them along. */
 function writeBuiltModules() {
   mkdirSync(join(dist, "built"), { recursive: true });
-  writeFileSync(join(dist, "built", "price-lists.js"), priceListsModule());
+  writeFileSync(join(dist, "built", "price-lists.js"), toAscii(priceListsModule()));
   writeFileSync(join(dist, "built", "version.js"), `export default ${JSON.stringify(manifest.version)};\n`);
 }
 
@@ -114,12 +121,6 @@ async function buildLibrary() {
   return [whole, await build({ ...options, entryPoints: onDemand, splitting: true })];
 }
 
-/** One character beyond ASCII makes Node decode a file slowly, and esbuild leaves those in regular expressions. */
-function keepToAscii(file) {
-  const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  writeFileSync(file, readFileSync(file, "utf8").replace(/[\u0080-\uffff]/g, escaped));
-}
-
 export async function bundle() {
   const contents = SHARED.map((file) => `export * from ${JSON.stringify(file)};`).join("");
   const groups = await Promise.all([
@@ -136,8 +137,8 @@ export async function bundle() {
     if (name.endsWith(".js") && !written.has(`dist/${name}`)) rmSync(join(dist, name));
   }
   chmodSync(join(dist, "cli.js"), 0o755);
+  for (const name of written) writeFileSync(join(root, name), toAscii(readFileSync(join(root, name), "utf8")));
   writeBuiltModules();
-  for (const name of [...written, "dist/built/price-lists.js"]) keepToAscii(join(root, name));
   writeFileSync(join(dist, "LICENSES.txt"), licences(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
   await buildConsole();
 }
