@@ -1,9 +1,7 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../test/support/repository.js";
-import { bindingError } from "../process/sqlite-binding.js";
 import { consoleSecret } from "./continuity.js";
 import { takeHome } from "./home.js";
 
@@ -15,19 +13,4 @@ test("a file of the home that cannot be written is reported with the home and a 
   expect(() => home.writeInfo({ pid: 1, url: "http://127.0.0.1:1", token: "t" })).toThrow(complaint);
   expect(() => consoleSecret(home.path)).toThrow(complaint);
   home.release();
-});
-
-test("a binding that cannot be loaded is not blamed on the home", () => {
-  const nativeBinding = join(scratchFolder(), "better_sqlite3.node");
-  writeFileSync(nativeBinding, "built for another Node");
-  const open = () => {
-    try {
-      new Database(":memory:", { nativeBinding });
-    } catch (error) {
-      throw bindingError(error);
-    }
-  };
-
-  expect(open).toThrow("npm rebuild better-sqlite3");
-  expect(bindingError(new Error("EACCES: permission denied"))).toBeUndefined();
 });

@@ -1,5 +1,4 @@
 // The daemon's own files in baton's home: its lock, and where clients find it.
-
 import { mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import Database from "better-sqlite3";
